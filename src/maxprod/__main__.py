@@ -1,0 +1,3 @@
+from maxprod.cli.main import main
+
+main()

@@ -1,0 +1,1 @@
+"""Discrete factor graphs, their solvers and their file formats."""

@@ -1,0 +1,1 @@
+"""Physical network models that explain gene knockouts."""

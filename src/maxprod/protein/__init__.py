@@ -1,0 +1,1 @@
+"""Side-chain packing: structure, sites, candidate rotamers, factor graph, packed structure."""

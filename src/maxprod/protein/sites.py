@@ -1,0 +1,63 @@
+"""What the packer sees of a structure, and what it gives back: flat arrays, free of any file format."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+Floats = NDArray[np.float32]
+Indices = NDArray[np.int32]
+Flags = NDArray[np.bool_]
+
+
+@dataclass(frozen=True)
+class Sites:
+    """The amino-acid residues of one model that have N, CA and C, and the fixed atoms around them.
+
+    It holds no trace of the side chains that are to be packed. Coordinates are in angstroms.
+
+    Attributes
+    ----------
+    kinds : (n,)
+        Indices into `AMINO_ACIDS`. A modified residue has its parent's kind, or glycine's.
+    backbone : (n, 4, 3)
+        N, CA, C and O, all finite: a missing O is placed from its neighbours.
+    previous, following : (n,)
+        The sites joined to each by a peptide bond, or -1.
+    movable : (n,)
+        Whose side chain is to be built.
+    kept : (n, 10, 3)
+        Side-chain atoms that stay where they are, by slot. NaN for absent atoms and for movable sites.
+    obstacles : (m, 3)
+        Every other heavy atom that side chains must respect: ligands, metals, nucleic acids, modifications.
+    obstacle_elements : (m,)
+        Their atomic numbers.
+    """
+
+    kinds: Indices
+    backbone: Floats
+    previous: Indices
+    following: Indices
+    movable: Flags
+    kept: Floats
+    obstacles: Floats
+    obstacle_elements: Indices
+
+
+@dataclass(frozen=True)
+class SideChains:
+    """One packing of `Sites`. Rows of sites that are not movable are NaN.
+
+    Attributes
+    ----------
+    xyz : (n, 10, 3)
+        Atoms by slot; NaN beyond a residue's last.
+    chi : (n, 4)
+        In radians; NaN beyond a residue's last.
+    confidence : (n,)
+        The probability that every chi is within 40 degrees of the truth.
+    """
+
+    xyz: Floats
+    chi: Floats
+    confidence: Floats

@@ -1,0 +1,1 @@
+"""Derives the data files that `maxprod.protein` ships."""
