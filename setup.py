@@ -21,7 +21,7 @@ kernels = [
     Extension(".".join(path.with_suffix("").parts[1:]), [str(path)], extra_compile_args=FLAGS)
     for path in sorted(Path("src").rglob("*_kernel.py"))
 ]
-runtime = Extension(SHARED_RUNTIME, ["build/cython_runtime.c"], extra_compile_args=["-O2", "-g0"])
+runtime = Extension(SHARED_RUNTIME, ["build/_cython_runtime.c"], extra_compile_args=["-O2", "-g0"])
 Path("build").mkdir(exist_ok=True)
 
 setup(
