@@ -11,23 +11,34 @@ from Cython.Build import cythonize
 from setuptools import Extension, setup
 
 CHECKED = os.environ.get("MAXPROD_CHECKED") == "1"
-AVX2 = platform.machine() in ("x86_64", "AMD64") and os.environ.get("MAXPROD_PORTABLE") != "1"
+PORTABLE = os.environ.get("MAXPROD_PORTABLE") == "1"
+AVX2 = platform.machine() == "x86_64" and not PORTABLE
 # Sums may be reordered so that they vectorise, but never -ffast-math: infinities carry meaning.
 FLAGS = ["-O3", "-g0", "-fno-math-errno", "-fno-trapping-math", "-fassociative-math", "-fno-signed-zeros"]
 FLAGS += ["-fno-wrapv"] + (["-march=x86-64-v3"] if AVX2 else [])
+BASELINE_FLAGS = ["-O2", "-g0"]
+PROCESSOR_FITS = "&&".join(f'__builtin_cpu_supports("{name}")' for name in ("avx2", "fma", "bmi2"))
 SHARED_RUNTIME = "maxprod._cython_runtime"  # one copy of the memoryview code: faster builds and imports
+# A folder for each combination of switches, or the last build's binaries would pass for up to date.
+BUILD = Path("build", "checked" if CHECKED else "", "portable" if PORTABLE else "")
 
-kernels = [
-    Extension(".".join(path.with_suffix("").parts[1:]), [str(path)], extra_compile_args=FLAGS)
-    for path in sorted(Path("src").rglob("*_kernel.py"))
-]
-runtime = Extension(SHARED_RUNTIME, ["build/_cython_runtime.c"], extra_compile_args=["-O2", "-g0"])
-Path("build").mkdir(exist_ok=True)
+
+def kernel(path: Path) -> Extension:
+    name = ".".join(path.with_suffix("").parts[1:])
+    if name == "maxprod.processor_kernel":  # it has to run on the processors that the others cannot
+        macros = [("PROCESSOR_FITS", f"({PROCESSOR_FITS})" if AVX2 else "1")]
+        return Extension(name, [str(path)], define_macros=macros, extra_compile_args=BASELINE_FLAGS)
+    return Extension(name, [str(path)], extra_compile_args=FLAGS)
+
+
+BUILD.mkdir(parents=True, exist_ok=True)
+runtime = Extension(SHARED_RUNTIME, [str(BUILD / "_cython_runtime.c")], extra_compile_args=BASELINE_FLAGS)
 
 setup(
     ext_modules=cythonize(
-        [runtime, *kernels],
-        build_dir="build/checked" if CHECKED else "build",
+        [runtime, *map(kernel, sorted(Path("src").rglob("*_kernel.py")))],
+        build_dir=str(BUILD),
+        include_path=["src"],
         shared_utility_qualified_name=SHARED_RUNTIME,
         compiler_directives={
             "language_level": 3,
@@ -38,5 +49,5 @@ setup(
             "auto_pickle": False,
         },
     ),
-    options={"build_ext": {"parallel": os.cpu_count()}},
+    options={"build": {"build_base": str(BUILD)}, "build_ext": {"parallel": os.cpu_count()}},
 )

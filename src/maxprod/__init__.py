@@ -3,6 +3,8 @@
 from importlib import import_module
 from typing import Any
 
+from maxprod import processor_kernel  # noqa: F401  # before any other kernel can load
+
 __version__ = "0.1.0"
 
 # Names load on first use, so that a command pays only for the modules that it runs.
