@@ -9,6 +9,8 @@ __version__ = "0.1.0"
 
 # Names load on first use, so that a command pays only for the modules that it runs.
 _HOMES = {
+    "FactorGraph": "maxprod.inference.graph",
+    "solve": "maxprod.inference.solvers",
     "InputError": "maxprod.errors",
 }
 __all__ = sorted(_HOMES)

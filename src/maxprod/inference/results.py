@@ -1,0 +1,44 @@
+"""What the solvers return."""
+
+from dataclasses import dataclass
+
+from maxprod.inference.ragged import Floats, Ints
+
+
+@dataclass(frozen=True, eq=False)
+class Solution:
+    """One state for each variable, and what is known about its quality.
+
+    Attributes
+    ----------
+    energy
+        The energy of `assignment`. Infinite if no allowed configuration was found.
+    lower_bound
+        No configuration has a lower energy. None if the algorithm gives no bound.
+    optimal
+        True only with a proof. With an infinite energy, it proves that nothing is allowed.
+    converged
+        The algorithm ran to its own end, rather than to a limit.
+    """
+
+    assignment: Ints
+    energy: float
+    algorithm: str
+    converged: bool
+    lower_bound: float | None = None
+    optimal: bool = False
+
+
+@dataclass(frozen=True, eq=False)
+class Marginals:
+    """Probabilities in the layout of the graph's `unary`, with the natural log of Z and the entropy in nats.
+
+    If nothing is allowed, `log_z` is minus infinity and every marginal is zero.
+    """
+
+    marginals: Floats
+    log_z: float
+    entropy: float
+    algorithm: str
+    converged: bool
+    exact: bool
