@@ -1,15 +1,15 @@
 """Finding disulfides from the backbone alone, by turning both cysteines until their sulfurs bond well."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from maxprod.protein.contacts import NeighbourSearch
-from maxprod.protein.geometry import bond_angles, build_side_chains, dihedrals, lengths
-from maxprod.protein.residues import KIND
-from maxprod.protein.sites import Flags, Floats, Indices, Sites
+from maxprod.protein.geometry import bond_angles, build_side_chains, dihedrals, lengths, measure_chis
+from maxprod.protein.residues import KIND, SIDE_CHAIN_SLOTS
+from maxprod.protein.sites import Flags, Floats, Indices, SideChains, Sites
 
-MOST_STRAIN = 20.0
+MOST_STRAIN = 10.0  # on the training set, more than half of the pairs up to here are bonded
 _BOND, _ANGLE, _TWIST = (2.04, 0.08), (np.radians(104), np.radians(8)), (np.radians(90), np.radians(22))
 """Each one's ideal value and spread."""
 _CHI1_GRID = np.linspace(-np.pi, np.pi, 120, endpoint=False, dtype=np.float32)
@@ -17,7 +17,7 @@ _CHI1_STRAIN = 3 * (1 + np.cos(3 * _CHI1_GRID)) + 1 + np.sin(_CHI1_GRID)  # stag
 _FARTHEST_BETA_CARBONS = 5.0
 _TAKEN_WITHIN = 2.6
 _ORGANIC_ELEMENTS = (6, 7, 8)
-_CONFIDENCE = (4.0, -0.2)  # log-odds at no strain, and per unit of it
+_CONFIDENCE = (4.0, -0.47)  # log-odds at no strain, and per unit of it
 
 
 @dataclass(frozen=True)
@@ -28,35 +28,47 @@ class Disulfides:
     xyz: Floats
     strain: Floats
 
-    @property
-    def confidence(self) -> Floats:
-        """The probability that a cysteine's chi1 is within 40 degrees of the truth, (k,)."""
-        confidence: Floats = 1 / (1 + np.exp(-_CONFIDENCE[0] - _CONFIDENCE[1] * self.strain))
-        return confidence
+    @classmethod
+    def none(cls) -> "Disulfides":
+        return cls(np.empty((0, 2), np.int32), np.empty((0, 2, SIDE_CHAIN_SLOTS, 3), np.float32), np.empty(0, np.float32))
+
+    def frozen_in(self, sites: Sites) -> Sites:
+        """The same sites with these cysteines kept where they bond."""
+        movable, kept = sites.movable.copy(), sites.kept.copy()
+        movable[self.pairs], kept[self.pairs] = False, self.xyz
+        return replace(sites, movable=movable, kept=kept)
+
+    def added_to(self, side_chains: SideChains, sites: Sites) -> SideChains:
+        """A packing of the frozen sites, completed with these cysteines."""
+        if not len(self.pairs):
+            return side_chains
+        xyz, chi, confidence = side_chains.xyz.copy(), side_chains.chi.copy(), side_chains.confidence.copy()
+        rows = self.pairs.ravel()
+        xyz[self.pairs] = self.xyz
+        chi[rows] = measure_chis(sites.kinds[rows], sites.backbone[rows], xyz[rows])
+        confidence[self.pairs] = 1 / (1 + np.exp(-_CONFIDENCE[0] - _CONFIDENCE[1] * self.strain[:, None]))
+        return SideChains(xyz, chi, confidence)
 
 
-def find_disulfides(sites: Sites, most_strain: float = MOST_STRAIN) -> Disulfides:
-    """Bonds from movable cysteines to each other or to free kept ones. The least strained come first and win."""
-    cysteines = np.flatnonzero(
-        (sites.kinds == KIND["CYS"]) & (sites.movable | ~np.isnan(sites.kept[:, :2, 0]).any(1))
-    )
-    bridges = []
-    if len(cysteines) > 1 and sites.movable[cysteines].any():
-        options = _options(sites, cysteines)
-        for first, second in _close_pairs(sites, cysteines, options):
-            strain, chosen = _best_bond(options[first], options[second])
-            if strain < most_strain:
-                bridges.append((strain, cysteines[[first, second]], options[[first, second], chosen]))
-    pairs, xyz, strains, bonded = [], [], [], set[int]()
-    for strain, pair, atoms in sorted(bridges, key=lambda bridge: bridge[0]):
-        if bonded.isdisjoint(pair):
-            bonded.update(pair)
-            pairs.append(pair)
-            xyz.append(atoms)
-            strains.append(strain)
-    side_chains = np.full((len(pairs), 2, *sites.kept.shape[1:]), np.nan, np.float32)
-    side_chains[:, :, :2] = np.reshape(xyz, (-1, 2, 2, 3))
-    return Disulfides(np.array(pairs, np.int32).reshape(-1, 2), side_chains, np.array(strains, np.float32))
+def find_disulfides(sites: Sites) -> Disulfides:
+    """Bonds from movable cysteines to each other or to free kept ones. The least strained win."""
+    has_sulfur = sites.movable | ~np.isnan(sites.kept[:, :2, 0]).any(1)
+    cysteines = np.flatnonzero((sites.kinds == KIND["CYS"]) & has_sulfur).astype(np.int32)
+    if len(cysteines) < 2:
+        return Disulfides.none()
+    options = _options(sites, cysteines)
+    pairs = _close_pairs(sites, cysteines, options)
+    bonds = [_best_bond(*options[pair]) for pair in pairs]
+    strain = np.array([strain for strain, _ in bonds], np.float32)
+    winners, bonded = [], np.zeros(len(cysteines), bool)
+    for bond in np.argsort(strain, kind="stable"):
+        if strain[bond] < MOST_STRAIN and not bonded[pairs[bond]].any():
+            bonded[pairs[bond]] = True
+            winners.append(bond)
+    chosen = np.array([bonds[bond][1] for bond in winners], np.intp).reshape(-1, 2)
+    xyz = np.full((len(winners), 2, SIDE_CHAIN_SLOTS, 3), np.nan, np.float32)
+    xyz[:, :, :2] = options[pairs[winners], chosen]
+    return Disulfides(cysteines[pairs[winners]], xyz, strain[winners])
 
 
 def _options(sites: Sites, cysteines: Indices) -> Floats:

@@ -1,12 +1,23 @@
 """Sites in, side chains out: the one path that every way of packing takes."""
 
 from dataclasses import dataclass
-from typing import Any
 
+import numpy as np
+
+from maxprod import inference
+from maxprod.inference import FactorGraph, Solution
+from maxprod.protein.disulfides import Disulfides, find_disulfides
+from maxprod.protein.geometry import measure_chis
+from maxprod.protein.residues import HAS_CHI
+from maxprod.protein.rotamer_graph import RotamerGraph
 from maxprod.protein.settings import Settings
+from maxprod.protein.shell import Shell
 from maxprod.protein.sites import Floats, Indices, SideChains, Sites
 
 __all__ = ["Packing", "Rotamers", "Settings", "pack_sites"]
+
+NAMED_SOLVER_WORK = 2e10
+"""Table cells that a solver may visit (about a minute's worth) before it returns its best, unproved."""
 
 
 @dataclass(frozen=True)
@@ -49,9 +60,9 @@ class Packing:
     entropy : (n,)
         Of each site's rotamer probabilities, in nats. NaN for sites that are not movable.
     graph
-        The factor graph that was solved.
+        The factor graph that was solved. Glycine, alanine and frozen cysteines need no variable.
     disulfides : (k, 2)
-        Pairs of sites whose sulfurs are bonded in the first packing, at least one of them movable.
+        Pairs of sites whose sulfurs were bonded, at least one of them movable.
     """
 
     side_chains: tuple[SideChains, ...]
@@ -60,7 +71,7 @@ class Packing:
     optimal: bool | None
     rotamers: Rotamers
     entropy: Floats
-    graph: Any
+    graph: FactorGraph
     disulfides: Indices
 
 
@@ -69,4 +80,47 @@ def pack_sites(sites: Sites, settings: Settings, prior: Floats | None = None) ->
 
     `prior` holds side chains to lean towards, as (n, 10, 3) atoms by slot with NaN where there are none.
     """
-    raise NotImplementedError
+    shell = Shell.of(sites)
+    bridges = find_disulfides(shell.sites) if settings.freeze_disulfides else Disulfides.none()
+    prior_chi = None
+    if prior is not None:
+        prior_chi = measure_chis(shell.sites.kinds, sites.backbone[shell.members], prior[shell.members])
+    problem = _rotamer_graph(bridges.frozen_in(shell.sites), settings, prior_chi)
+    solutions = _solve(problem, settings)
+    candidates, probability = problem.candidates, problem.marginals.astype(np.float32)
+    chi = np.where(HAS_CHI[candidates.kinds], candidates.joints[:, : HAS_CHI.shape[1]], np.float32(np.nan))
+    surprise = -probability * np.log(np.maximum(probability, np.finfo(np.float32).tiny))
+    return Packing(
+        side_chains=tuple(_placed(problem.finish(one.assignment), bridges, shell) for one in solutions),
+        energies=tuple(one.energy for one in solutions),
+        lower_bound=solutions[0].lower_bound,
+        optimal=None if solutions[0].lower_bound is None else solutions[0].optimal,
+        rotamers=Rotamers(shell.members[candidates.variable_sites], candidates.starts, chi, probability),
+        entropy=shell.spread(np.bincount(candidates.sites, surprise, len(shell.members)).astype(np.float32)),
+        graph=problem.graph,
+        disulfides=shell.members[bridges.pairs],
+    )
+
+
+def _rotamer_graph(sites: Sites, settings: Settings, prior_chi: Floats | None) -> RotamerGraph:
+    from maxprod.protein import scwrl
+
+    return scwrl.rotamer_graph(sites, settings, prior_chi)
+
+
+def _solve(problem: RotamerGraph, settings: Settings) -> list[Solution]:
+    graph = problem.graph
+    if settings.samples:
+        drawn = inference.sample(graph, settings.samples, seed=settings.seed).assignments
+        return [Solution(states, graph.energy(states), "sample", converged=True) for states in drawn]
+    if settings.best > 1:
+        return inference.m_best(graph, settings.best)
+    if settings.solver:
+        return [inference.solve(graph, settings.solver, work_limit=NAMED_SOLVER_WORK)]
+    return [problem.decode()]
+
+
+def _placed(side_chains: SideChains, bridges: Disulfides, shell: Shell) -> SideChains:
+    """With the frozen cysteines put back, in the whole structure's order and coordinates."""
+    whole = bridges.added_to(side_chains, shell.sites)
+    return SideChains(shell.spread(whole.xyz + shell.origin), shell.spread(whole.chi), shell.spread(whole.confidence))

@@ -4,11 +4,12 @@ import math
 from dataclasses import dataclass
 from pathlib import Path
 
-from maxprod.errors import InputError
+from maxprod.errors import InputError, LimitError
 
 ENERGIES = ("learned", "scwrl")
 EFFORTS = ("default", "high")
 SOLVERS = ("exact", "max-product", "sum-product", "gbp", "mean-field", "junction-tree", "dee", "scwrl")
+MOST_PACKINGS = 9999  # as many models as a PDB file can number
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -28,9 +29,10 @@ class Settings:
     temperature, pair_divisor
         For the scwrl energy: the paper's T and R. None takes the values chosen on the training set.
     reduction
-        Keep only the rotamers that make up this share of a site's local probability (at least two).
+        For the scwrl energy: keep only the rotamers that make up this share of a site's local probability
+        (at least two). The paper's reduced graphs have 0.9.
     freeze_disulfides
-        For the scwrl energy: find disulfides first, and hold their cysteines there.
+        Find disulfides first, and hold their cysteines there.
     best
         Return this many packings, the lowest in energy, in order.
     samples, seed
@@ -66,6 +68,8 @@ class Settings:
                 raise InputError(f"{name} must be a positive number, not {value}")
         if not 0 < self.reduction <= 1:
             raise InputError(f"reduction must be above 0 and at most 1, not {self.reduction}")
+        if max(self.best, self.samples) > MOST_PACKINGS:
+            raise LimitError(f"best and samples are limited to {MOST_PACKINGS} packings")
         if self.samples and (self.best > 1 or self.solver):
             raise InputError("samples are drawn, not solved for: leave out best and solver")
         if self.best > 1 and self.solver not in (None, "exact"):
@@ -75,7 +79,7 @@ class Settings:
     def _check_options_of_the_other_energy(self) -> None:
         owners = {
             "learned": ("effort", "model"),
-            "scwrl": ("library", "temperature", "pair_divisor", "freeze_disulfides"),
+            "scwrl": ("library", "temperature", "pair_divisor", "reduction"),
         }
         for energy, names in owners.items():
             for name in names:

@@ -1,0 +1,100 @@
+"""The paper's factor graph: -ln p(rotamer | phi, psi) + E(backbone) / T for each site, and E(pair) / (T R)."""
+
+from functools import cached_property
+
+import numpy as np
+
+from maxprod.inference import FactorGraph, Solution, solve, sum_product
+from maxprod.inference.ragged import Floats as Doubles
+from maxprod.inference.ragged import Ints
+from maxprod.protein.candidates import Candidates, fixed_atoms
+from maxprod.protein.contacts import owners_of
+from maxprod.protein.geometry import build_side_chains, measure_chis, phi_psi, wrap
+from maxprod.protein.potentials import FixedField, pair_energies
+from maxprod.protein.residues import CHI_COUNTS, CHI_SYMMETRY, HAS_CHI, MAX_CHIS
+from maxprod.protein.rotamer_graph import RotamerGraph
+from maxprod.protein.scwrl.library import load_library
+from maxprod.protein.scwrl.repulsion import repulsion
+from maxprod.protein.settings import Settings
+from maxprod.protein.sites import Flags, Floats, Indices, SideChains, Sites
+
+# These four come from benchmarks/scwrl_parameters.py, on the training set.
+TEMPERATURE, PAIR_DIVISOR = 4.0, 2.0
+CONFIDENCE_SLOPE = 1.0
+CONFIDENCE_OFFSETS = np.zeros(MAX_CHIS + 1)
+
+RAREST_ROTAMER = 1e-6
+PRIOR_BONUS = 1.5  # for each leading chi that agrees with the input's
+WORK_PER_CELL = 2000
+_AGREEMENT = np.radians(40)
+
+
+def rotamer_graph(sites: Sites, settings: Settings, prior_chi: Floats | None = None) -> "ScwrlGraph":
+    """Every movable site that has a chi angle is a variable."""
+    variables = np.flatnonzero(sites.movable & (CHI_COUNTS[sites.kinds] > 0)).astype(np.int32)
+    phi, psi = phi_psi(sites.backbone, sites.previous, sites.following)
+    library = load_library(settings.library)
+    starts, probability, chi = library.look_up(sites.kinds[variables], phi[variables], psi[variables], RAREST_ROTAMER)
+    candidates = Candidates.build(sites, variables, starts, chi)
+    potential, values = repulsion(settings.temperature or TEMPERATURE, settings.pair_divisor or PAIR_DIVISOR)
+    unary = FixedField(potential, sites, fixed_atoms(sites)).energies(candidates, values) - np.log(probability)
+    if prior_chi is not None:
+        agrees = _agrees(candidates, prior_chi[candidates.sites])
+        unary -= PRIOR_BONUS * np.logical_and.accumulate(agrees & HAS_CHI[candidates.kinds], axis=1).sum(1)
+    if settings.reduction < 1:
+        likely = _likeliest(unary, starts, settings.reduction)
+        candidates, unary = candidates.select(likely), unary[likely]
+    edges, tables = _touching(candidates.state_counts, *pair_energies(potential, sites, candidates, values))
+    return ScwrlGraph(sites, candidates, FactorGraph.from_pairwise(candidates.state_counts, unary, edges, tables))
+
+
+def _likeliest(unary: Floats, starts: Indices, share: float) -> Indices:
+    """The fewest candidates of each variable, but two at least, that make up `share` of its local probability."""
+    owners = owners_of(starts)
+    order = np.lexsort((unary, owners))
+    firsts = starts[owners]
+    weights = np.exp(unary[order][firsts] - unary[order], dtype=np.float64)
+    running = np.concatenate([[0], np.cumsum(weights)])
+    before, total = running[:-1] - running[firsts], running[starts[owners + 1]] - running[firsts]
+    return np.sort(order[(before < share * total) | (np.arange(len(order)) - firsts < 2)]).astype(np.int32)
+
+
+def _touching(state_counts: Indices, edges: Indices, tables: Floats) -> tuple[Indices, Floats]:
+    """Only the edges whose table is not all zero."""
+    sizes = state_counts[edges].prod(1)
+    used = np.maximum.reduceat(tables, np.cumsum(sizes) - sizes) > 0
+    return edges[used], tables[used.repeat(sizes)]
+
+
+def _agrees(candidates: Candidates, chi: Floats) -> Flags:
+    """Which of each candidate's chis are within 40 degrees of its row of `chi`."""
+    symmetry = CHI_SYMMETRY[candidates.kinds]
+    return abs(wrap((candidates.joints - chi) * symmetry)) < _AGREEMENT * symmetry
+
+
+class ScwrlGraph(RotamerGraph):
+    @cached_property
+    def marginals(self) -> Doubles:
+        return sum_product(self.graph, max_sweeps=10, tolerance=1e-2).marginals
+
+    def decode(self) -> Solution:
+        return solve(self.graph, work_limit=WORK_PER_CELL * (len(self.graph.tables) + 10_000))
+
+    def finish(self, assignment: Ints) -> SideChains:
+        sites, candidates = self.sites, self.candidates
+        chosen = candidates.starts[:-1] + assignment
+        joints = np.zeros((len(sites.kinds), MAX_CHIS), np.float32)
+        joints[candidates.variable_sites] = candidates.joints[chosen]
+        xyz = build_side_chains(sites.kinds, sites.backbone, joints)
+        log_odds = CONFIDENCE_SLOPE * self.support(assignment) + CONFIDENCE_OFFSETS[CHI_COUNTS[candidates.kinds[chosen]]]
+        confidence = np.ones(len(sites.kinds), np.float32)
+        confidence[candidates.variable_sites] = 1 / (1 + np.exp(-log_odds))
+        return SideChains(xyz, measure_chis(sites.kinds, sites.backbone, xyz), confidence)
+
+    def support(self, assignment: Ints) -> Doubles:
+        """For each variable, the model's log-odds that every chi is within 40 degrees of the chosen rotamer's."""
+        candidates = self.candidates
+        chosen = (candidates.starts[:-1] + assignment)[candidates.variables]
+        alike = (_agrees(candidates, candidates.joints[chosen]) | ~HAS_CHI[candidates.kinds]).all(1)
+        mass = np.bincount(candidates.variables, self.marginals * alike).clip(0.01, 0.99)
+        return np.log(mass / (1 - mass))
