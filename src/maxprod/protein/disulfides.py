@@ -30,7 +30,11 @@ class Disulfides:
 
     @classmethod
     def none(cls) -> "Disulfides":
-        return cls(np.empty((0, 2), np.int32), np.empty((0, 2, SIDE_CHAIN_SLOTS, 3), np.float32), np.empty(0, np.float32))
+        return cls(
+            np.empty((0, 2), np.int32),
+            np.empty((0, 2, SIDE_CHAIN_SLOTS, 3), np.float32),
+            np.empty(0, np.float32),
+        )
 
     def frozen_in(self, sites: Sites) -> Sites:
         """The same sites with these cysteines kept where they bond."""

@@ -123,4 +123,6 @@ def _solve(problem: RotamerGraph, settings: Settings) -> list[Solution]:
 def _placed(side_chains: SideChains, bridges: Disulfides, shell: Shell) -> SideChains:
     """With the frozen cysteines put back, in the whole structure's order and coordinates."""
     whole = bridges.added_to(side_chains, shell.sites)
-    return SideChains(shell.spread(whole.xyz + shell.origin), shell.spread(whole.chi), shell.spread(whole.confidence))
+    return SideChains(
+        shell.spread(whole.xyz + shell.origin), shell.spread(whole.chi), shell.spread(whole.confidence)
+    )

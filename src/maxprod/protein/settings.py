@@ -30,7 +30,7 @@ class Settings:
         For the scwrl energy: the paper's T and R. None takes the values chosen on the training set.
     reduction
         For the scwrl energy: keep only the rotamers that make up this share of a site's local probability
-        (at least two). The paper's reduced graphs have 0.9.
+        (at least two). The paper's full graphs have 1, and its reduced ones 0.9.
     freeze_disulfides
         Find disulfides first, and hold their cysteines there.
     best
@@ -48,7 +48,7 @@ class Settings:
     library: Path | None = None
     temperature: float | None = None
     pair_divisor: float | None = None
-    reduction: float = 1.0
+    reduction: float = 0.999
     freeze_disulfides: bool = True
     best: int = 1
     samples: int = 0

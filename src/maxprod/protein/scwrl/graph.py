@@ -34,10 +34,14 @@ def rotamer_graph(sites: Sites, settings: Settings, prior_chi: Floats | None = N
     variables = np.flatnonzero(sites.movable & (CHI_COUNTS[sites.kinds] > 0)).astype(np.int32)
     phi, psi = phi_psi(sites.backbone, sites.previous, sites.following)
     library = load_library(settings.library)
-    starts, probability, chi = library.look_up(sites.kinds[variables], phi[variables], psi[variables], RAREST_ROTAMER)
+    starts, probability, chi = library.look_up(
+        sites.kinds[variables], phi[variables], psi[variables], RAREST_ROTAMER
+    )
     candidates = Candidates.build(sites, variables, starts, chi)
     potential, values = repulsion(settings.temperature or TEMPERATURE, settings.pair_divisor or PAIR_DIVISOR)
-    unary = FixedField(potential, sites, fixed_atoms(sites)).energies(candidates, values) - np.log(probability)
+    unary = FixedField(potential, sites, fixed_atoms(sites)).energies(candidates, values) - np.log(
+        probability
+    )
     if prior_chi is not None:
         agrees = _agrees(candidates, prior_chi[candidates.sites])
         unary -= PRIOR_BONUS * np.logical_and.accumulate(agrees & HAS_CHI[candidates.kinds], axis=1).sum(1)
@@ -45,7 +49,9 @@ def rotamer_graph(sites: Sites, settings: Settings, prior_chi: Floats | None = N
         likely = _likeliest(unary, starts, settings.reduction)
         candidates, unary = candidates.select(likely), unary[likely]
     edges, tables = _touching(candidates.state_counts, *pair_energies(potential, sites, candidates, values))
-    return ScwrlGraph(sites, candidates, FactorGraph.from_pairwise(candidates.state_counts, unary, edges, tables))
+    return ScwrlGraph(
+        sites, candidates, FactorGraph.from_pairwise(candidates.state_counts, unary, edges, tables)
+    )
 
 
 def _likeliest(unary: Floats, starts: Indices, share: float) -> Indices:
@@ -78,7 +84,7 @@ class ScwrlGraph(RotamerGraph):
         return sum_product(self.graph, max_sweeps=10, tolerance=1e-2).marginals
 
     def decode(self) -> Solution:
-        return solve(self.graph, work_limit=WORK_PER_CELL * (len(self.graph.tables) + 10_000))
+        return solve(self.graph, "max-product", work_limit=WORK_PER_CELL * (len(self.graph.tables) + 10_000))
 
     def finish(self, assignment: Ints) -> SideChains:
         sites, candidates = self.sites, self.candidates
@@ -86,7 +92,10 @@ class ScwrlGraph(RotamerGraph):
         joints = np.zeros((len(sites.kinds), MAX_CHIS), np.float32)
         joints[candidates.variable_sites] = candidates.joints[chosen]
         xyz = build_side_chains(sites.kinds, sites.backbone, joints)
-        log_odds = CONFIDENCE_SLOPE * self.support(assignment) + CONFIDENCE_OFFSETS[CHI_COUNTS[candidates.kinds[chosen]]]
+        log_odds = (
+            CONFIDENCE_SLOPE * self.support(assignment)
+            + CONFIDENCE_OFFSETS[CHI_COUNTS[candidates.kinds[chosen]]]
+        )
         confidence = np.ones(len(sites.kinds), np.float32)
         confidence[candidates.variable_sites] = 1 / (1 + np.exp(-log_odds))
         return SideChains(xyz, measure_chis(sites.kinds, sites.backbone, xyz), confidence)
