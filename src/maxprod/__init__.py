@@ -12,6 +12,7 @@ _HOMES = {
     "FactorGraph": "maxprod.inference.graph",
     "solve": "maxprod.inference.solvers",
     "InputError": "maxprod.errors",
+    "Packer": "maxprod.protein.packer",
     "evaluate": "maxprod.protein.evaluation",
 }
 __all__ = sorted(_HOMES)
