@@ -1,5 +1,6 @@
-"""The `maxprod` command: finds the subcommand, and turns bad data into one line and exit status 1."""
+"""The `maxprod` command: finds the subcommand, and turns every error that users can cause into one line."""
 
+import gc
 import os
 from importlib import import_module
 from typing import Any
@@ -10,6 +11,7 @@ from maxprod import __version__
 from maxprod.errors import InputError
 
 SUBCOMMANDS = ["pack", "evaluate", "solve", "network", "train"]
+_SCWRL_FLAGS = ("-i", "-o", "-s", "-f")
 
 
 class _LazyGroup(click.Group):
@@ -24,9 +26,20 @@ class _LazyGroup(click.Group):
         command: click.Command = import_module(f"maxprod.cli.{cmd_name}").command
         return command
 
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        if "-i" in args and "-h" in args:  # help, and success, would leave a pipeline without its output
+            raise click.UsageError("leave out SCWRL4's -h: only residues that came with hydrogens get them")
+        if args and args[0] in _SCWRL_FLAGS:
+            args = ["pack", *args]
+        return super().parse_args(ctx, args)
+
     def invoke(self, ctx: click.Context) -> Any:
         try:
             return super().invoke(ctx)
+        except click.exceptions.NoArgsIsHelpError:
+            raise
+        except click.UsageError as error:
+            raise click.UsageError(error.format_message()) from error
         except InputError as error:
             raise click.ClickException(str(error)) from error
         except OSError as error:
@@ -42,6 +55,11 @@ def maxprod() -> None:
 
 
 def main() -> None:
-    # Threads work across files; a BLAS pool would only spin at start-up and oversubscribe.
+    # Cores are spent across files; a BLAS pool would only spin at start-up and oversubscribe.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
-    maxprod(prog_name="maxprod")
+    # Searching the imported modules for garbage, while they load and again at exit, costs a tenth of a run.
+    gc.set_threshold(200_000)
+    try:
+        maxprod(prog_name="maxprod")
+    finally:
+        gc.freeze()
