@@ -25,7 +25,7 @@ from maxprod.protein.sites import Floats, Indices, SideChains, Sites
 
 _KIND_BY_NAME = KIND | {letter: kind for kind, letter in enumerate(ONE_LETTER)}
 _FARTHEST = 1e5  # angstroms; single precision still resolves 0.01 there
-_PLAUSIBLE_BONDS = (0.8, 2.2)
+_PLAUSIBLE_BONDS = (1.0, 2.0)
 
 
 class Packer:
@@ -175,11 +175,13 @@ def _coordinates(name: str, given: ArrayLike, *shapes: tuple[int, ...]) -> Float
 
 
 def _check_backbone(backbone: Floats) -> None:
-    bonds = lengths(backbone[:, :2] - backbone[:, 1:3])
-    if (odd := ~((bonds > _PLAUSIBLE_BONDS[0]) & (bonds < _PLAUSIBLE_BONDS[1])).all(1)).any():
-        residue = odd.argmax()
+    if (blank := np.isnan(backbone[:, :3]).any(axis=(1, 2))).any():
+        raise InputError(f"backbone[{blank.argmax()}] has a coordinate of N, CA or C that is NaN")
+    # Real models have the odd broken residue, so only the typical bond tells of wrong units or order.
+    bonds = np.sort(lengths(backbone[:, :2] - backbone[:, 1:3]), axis=0)[len(backbone) // 2]
+    if not ((bonds > _PLAUSIBLE_BONDS[0]) & (bonds < _PLAUSIBLE_BONDS[1])).all():
         raise InputError(
-            f"backbone[{residue}] has N-CA and CA-C bonds of {bonds[residue, 0]:.2f} and {bonds[residue, 1]:.2f}: "
+            f"the backbone's N-CA and CA-C bonds measure {bonds[0]:.2f} and {bonds[1]:.2f}: "
             "give N, CA, C and O in that order, in angstroms"
         )
 

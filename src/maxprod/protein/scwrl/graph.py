@@ -19,9 +19,12 @@ from maxprod.protein.settings import Settings
 from maxprod.protein.sites import Flags, Floats, Indices, SideChains, Sites
 
 # These four come from benchmarks/scwrl_parameters.py, on the training set.
-TEMPERATURE, PAIR_DIVISOR = 4.0, 2.0
-CONFIDENCE_SLOPE = 1.0
-CONFIDENCE_OFFSETS = np.zeros(MAX_CHIS + 1)
+TEMPERATURE, PAIR_DIVISOR = 6.0, 1.0
+CONFIDENCE_SLOPE = 0.97
+CONFIDENCE_OFFSETS = np.array([
+    0.0, -0.7, -0.08, -0.06, 0.27, 0.23, 0.02, 0.0, -0.07, -0.03,
+    -0.09, -0.36, 0.01, -0.04, 0.37, 0.22, 0.36, -0.99, -0.17, 0.02,
+])  # fmt: skip
 
 RAREST_ROTAMER = 1e-6
 PRIOR_BONUS = 1.5  # for each leading chi that agrees with the input's
@@ -92,10 +95,7 @@ class ScwrlGraph(RotamerGraph):
         joints = np.zeros((len(sites.kinds), MAX_CHIS), np.float32)
         joints[candidates.variable_sites] = candidates.joints[chosen]
         xyz = build_side_chains(sites.kinds, sites.backbone, joints)
-        log_odds = (
-            CONFIDENCE_SLOPE * self.support(assignment)
-            + CONFIDENCE_OFFSETS[CHI_COUNTS[candidates.kinds[chosen]]]
-        )
+        log_odds = CONFIDENCE_SLOPE * self.support(assignment) + CONFIDENCE_OFFSETS[candidates.kinds[chosen]]
         confidence = np.ones(len(sites.kinds), np.float32)
         confidence[candidates.variable_sites] = 1 / (1 + np.exp(-log_odds))
         return SideChains(xyz, measure_chis(sites.kinds, sites.backbone, xyz), confidence)
