@@ -10,7 +10,7 @@ from maxprod.protein.residues import BACKBONE_ATOMS, KIND
 
 
 def strip(native: Path, *, noise: float = 0.0, ligands: bool = False) -> gemmi.Structure:
-    """The first model's N, CA, C and O, moved by `noise` angstroms per coordinate. `ligands` keeps non-protein."""
+    """The first model's N, CA, C and O, with `noise` angstroms on each coordinate, and any `ligands`."""
     structure = gemmi.read_structure(str(native))
     del structure[1:]
     structure.remove_alternative_conformations()

@@ -132,7 +132,7 @@ def noise(bench):
 
 
 def ligands(bench):
-    """Side chains of `valid` within 4.5 A of a ligand: recovery without and with it, and how many come within 2 A."""
+    """Side chains within 4.5 A of a ligand, packed without and with it: recovery, and how many within 2 A."""
     kept = replace(bench.valid, ligands=True)
     given = {path.stem: read_protein(path) for path in bench.inputs(kept).iterdir()}
     near = {
@@ -190,7 +190,7 @@ def calibration(bench):
 
 
 def startup(bench):
-    """The file of `valid` nearest to 300 residues, beside importing NumPy and gemmi: medians of seven runs."""
+    """The file nearest to 300 residues, beside importing NumPy and gemmi: medians of seven runs."""
     files = sorted(bench.inputs(bench.valid).iterdir())
     path = min(files, key=lambda path: abs(len(read_protein(path).kinds) - STARTUP_RESIDUES))
     jobs = {"import numpy, gemmi": [[sys.executable, "-c", "import numpy, gemmi"]]}

@@ -33,6 +33,10 @@ class Runs:
     def reached(self, method):
         return self.gaps(method) < TIE
 
+    def brief(self, method):
+        counts = f"{self.reached(method).sum()} / {self.converged(method).sum()}"
+        return f"{counts} / {np.nanmean(self.gaps(method)):.3f}"
+
     def chi1(self, method):
         return (
             100 * np.nansum(self.column(method, "chi1_right")) / np.nansum(self.column(method, "chi1_known"))
@@ -96,10 +100,7 @@ def condition_table(conditions, size):
     rows = [
         [
             method,
-            *(
-                f"{one.reached(method).sum()} / {one.converged(method).sum()} / {np.nanmean(one.gaps(method)):.3f}"
-                for one in runs
-            ),
+            *(one.brief(method) for one in runs),
         ]
         for method in METHODS
     ]

@@ -37,7 +37,7 @@ def accuracy(proteins, **settings):
 
 
 def fit_confidence(proteins):
-    """Logistic regression of "every chi within 40 degrees" on the model's own log-odds, with an offset by kind."""
+    """Logistic regression of "every chi within 40 degrees" on the model's log-odds and the kind."""
     rows = []
     for protein in proteins:
         packing = pack(protein)

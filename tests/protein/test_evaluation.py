@@ -88,7 +88,7 @@ def test_predictions_that_would_flatter_are_refused(native, edited, examples, tm
         evaluate(native, edited(lambda chain: chain[3].trim_to_alanine()))
     with pytest.raises(InputError, match=r"only \d+ of the 76 residues"):
         evaluate(native, examples / "6wqa.cif.gz")
-    with pytest.raises(InputError, match="no prediction for .*1ubi"):
+    with pytest.raises(InputError, match=r"no prediction for .*1ubi"):
         evaluate(examples, tmp_path)
 
 

@@ -39,7 +39,8 @@ class Clashes:
 def find_clashes(kinds: Indices, atoms: Floats) -> Clashes:
     """Pairs closer than 90% of their van der Waals contact, or 0.6 A less if they can share a hydrogen.
 
-    `atoms` is (n, 14, 3), with NaN for absent atoms. Pairs that packing cannot change and disulfides are left out.
+    `atoms` is (n, 14, 3), with NaN for absent atoms.
+    Pairs that packing cannot change are left out, and so are disulfides.
     """
     residue, slot = np.nonzero(~np.isnan(atoms[..., 0]))
     xyz, kind = atoms[residue, slot].astype(np.float64), kinds[residue]

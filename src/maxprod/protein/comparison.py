@@ -48,7 +48,7 @@ for _name, _swaps in (_TRUE_SYMMETRIES | _LOOKALIKES).items():
 
 @dataclass(frozen=True)
 class Errors:
-    """`chi` (n, 4) in degrees and `rmsd` (n,) in angstroms, CB included. NaN where there is nothing to compare."""
+    """`chi` (n, 4) in degrees and `rmsd` (n,) in angstroms, CB included. NaN where atoms are absent."""
 
     chi: Floats
     rmsd: Floats
@@ -96,8 +96,10 @@ def compare(native_path: Path, predicted_path: Path) -> Comparison:
     lacking = partners[_has_every_chi(kinds, truth) & ~_has_every_chi(kinds, built)]
     if len(lacking):
         at = lacking[0]
-        place = f"{predicted.names[at]} {predicted.chains[at]}:{predicted.numbers[at]}{predicted.insertion_codes[at]}"
-        raise InputError(f"{predicted_path}: {place} lacks side-chain atoms that the native has")
+        raise InputError(
+            f"{predicted_path}: {predicted.names[at]} {predicted.chains[at]}:{predicted.numbers[at]}"
+            f"{predicted.insertion_codes[at]} lacks side-chain atoms that the native has"
+        )
     built[np.isnan(truth)] = np.nan
     clashes = len(find_clashes(kinds, built))
     if np.square(truth[:, :3] - built[:, :3]).sum() > _SAME_BACKBONE:

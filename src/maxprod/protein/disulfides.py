@@ -4,6 +4,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from maxprod.errors import LimitError
 from maxprod.protein.contacts import NeighbourSearch
 from maxprod.protein.geometry import bond_angles, build_side_chains, dihedrals, lengths, measure_chis
 from maxprod.protein.residues import KIND, SIDE_CHAIN_SLOTS
@@ -15,6 +16,7 @@ _BOND, _ANGLE, _TWIST = (2.04, 0.08), (np.radians(104), np.radians(8)), (np.radi
 _CHI1_GRID = np.linspace(-np.pi, np.pi, 120, endpoint=False, dtype=np.float32)
 _CHI1_STRAIN = 3 * (1 + np.cos(3 * _CHI1_GRID)) + 1 + np.sin(_CHI1_GRID)  # staggered is best, -60 most of all
 _FARTHEST_BETA_CARBONS = 5.0
+_MOST_CLOSE_CYSTEINES = 32  # for each, on average; real ones have fewer than 5
 _TAKEN_WITHIN = 2.6
 _ORGANIC_ELEMENTS = (6, 7, 8)
 _CONFIDENCE = (4.0, -0.47)  # log-odds at no strain, and per unit of it
@@ -22,7 +24,7 @@ _CONFIDENCE = (4.0, -0.47)  # log-odds at no strain, and per unit of it
 
 @dataclass(frozen=True)
 class Disulfides:
-    """Bonded `pairs` (k, 2) of sites, the side chains `xyz` (k, 2, 10, 3) that bond them, and their `strain` (k,)."""
+    """Bonded `pairs` (k, 2) of sites, their side chains `xyz` (k, 2, 10, 3) and their `strain` (k,)."""
 
     pairs: Indices
     xyz: Floats
@@ -91,6 +93,8 @@ def _options(sites: Sites, cysteines: Indices) -> Floats:
 def _close_pairs(sites: Sites, cysteines: Indices, options: Floats) -> Indices:
     beta_carbons, movable = options[:, 0, 0], sites.movable[cysteines]
     contacts = NeighbourSearch(beta_carbons, _FARTHEST_BETA_CARBONS).around(beta_carbons)
+    if len(contacts.others) > _MOST_CLOSE_CYSTEINES * len(cysteines):
+        raise LimitError("cysteines are far more crowded than in any real protein: are copies superimposed?")
     pairs = np.column_stack([contacts.points, contacts.others])
     pairs = pairs[(pairs[:, 0] < pairs[:, 1]) & movable[pairs].any(1)]
     return pairs[~_taken(sites, options, movable)[pairs].any(1)] if len(pairs) else pairs
@@ -101,7 +105,7 @@ def _taken(sites: Sites, options: Floats, movable: Flags) -> Flags:
     binders = sites.obstacles[~np.isin(sites.obstacle_elements, _ORGANIC_ELEMENTS)]
     sulfurs = options[:, ::5, 1]
     reached = np.diff(NeighbourSearch(binders, _TAKEN_WITHIN).around(sulfurs.reshape(-1, 3)).starts)
-    taken: Flags = reached.reshape(len(options), -1).any(1)
+    taken: Flags = reached.reshape(len(options), -1).sum(1) > 0
     kept = sulfurs[~movable, 0]
     partners = NeighbourSearch(np.concatenate([kept, sites.obstacles]), _TAKEN_WITHIN).around(kept)
     taken[~movable] |= np.diff(partners.starts) > 1

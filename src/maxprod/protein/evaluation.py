@@ -53,8 +53,8 @@ class Evaluation:
     pooled, buried, exposed, by_residue
         Over the residues of all targets. Only true symmetries are forgiven.
     targets, target_clashes, per_target, clashes
-        Each target's figures and their means, in the manner of the PackBench benchmark: flips of Asn, Gln and His
-        and swaps in Leu and Val are forgiven, and a truncated side chain counts by the chis that it has.
+        Each target's figures and their means, in the manner of the PackBench benchmark: flips of Asn, Gln
+        and His and swaps in Leu and Val are forgiven, and a truncated side chain counts by the chis it has.
     """
 
     pooled: Accuracy
@@ -71,7 +71,7 @@ class Evaluation:
 
 
 def evaluate(native: str | Path, predicted: str | Path) -> Evaluation:
-    """Score a predicted structure, or a folder of them. Files pair by name, and every native needs a prediction."""
+    """Score a predicted structure, or a folder of them. Every native needs a prediction of the same name."""
     return summarise(
         {name: compare(*pair) for name, pair in pair_files(Path(native), Path(predicted)).items()}
     )
@@ -106,9 +106,10 @@ def _structure_files(place: Path) -> dict[str, Path]:
         return {_target_name(place): place}
     files: dict[str, Path] = {}
     for path in sorted(place.iterdir()):
-        if _unzipped(path).suffix.lower() in _STRUCTURE_SUFFIXES and not path.name.startswith("."):
-            if (other := files.setdefault(_target_name(path), path)) != path:
-                raise InputError(f"{place}: {other.name} and {path.name} are the same target; keep one")
+        if _unzipped(path).suffix.lower() not in _STRUCTURE_SUFFIXES or path.name.startswith("."):
+            continue
+        if (other := files.setdefault(_target_name(path), path)) != path:
+            raise InputError(f"{place}: {other.name} and {path.name} are the same target; keep one")
     return files
 
 
@@ -148,9 +149,9 @@ def accuracy_of(errors: Errors, kinds: Indices | None = None) -> Accuracy:
     whole = scored if kinds is None else scored & (measured.sum(1) == CHI_COUNTS[kinds])
     return Accuracy(
         residues=int(measured[:, 0].sum()),
-        chi1=_mean(100.0 * correct[measured[:, 0], 0]),
-        chi12=_mean(100.0 * correct[measured[:, :2].all(1), :2].all(1)),
-        recovery=_mean(100.0 * ~(errors.chi[whole] >= RECOVERED_WITHIN).any(1)),
+        chi1=_mean(np.where(correct[measured[:, 0], 0], 100, 0)),
+        chi12=_mean(np.where(correct[measured[:, :2].all(1), :2].all(1), 100, 0)),
+        recovery=_mean(np.where((errors.chi[whole] >= RECOVERED_WITHIN).any(1), 0, 100)),
         rmsd=_mean(errors.rmsd[scored]),
         chi_errors=tuple(_mean(column[~np.isnan(column)]) for column in errors.chi.T),
     )

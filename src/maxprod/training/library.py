@@ -1,7 +1,8 @@
 """A smoothed backbone-dependent rotamer library, from the chi angles of a corpus.
 
-Each figure is a kernel average over (phi, psi). Where data are thin it falls back on a wider kernel's, and that
-on the average over all backbones. A rotamer's probability is that of its chi1 well times its share of the well.
+Each figure is a kernel average over (phi, psi). Where data are thin it falls back on a wider kernel's,
+and that on the average over all backbones. A rotamer's probability is that of its chi1 well, times its share
+of the well.
 """
 
 from pathlib import Path

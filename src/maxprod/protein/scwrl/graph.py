@@ -1,4 +1,4 @@
-"""The paper's factor graph: -ln p(rotamer | phi, psi) + E(backbone) / T for each site, and E(pair) / (T R)."""
+"""The paper's graph: -ln p(rotamer | phi, psi) + E(backbone) / T for each site, and E(pair) / (T R)."""
 
 from functools import cached_property
 
@@ -58,7 +58,7 @@ def rotamer_graph(sites: Sites, settings: Settings, prior_chi: Floats | None = N
 
 
 def _likeliest(unary: Floats, starts: Indices, share: float) -> Indices:
-    """The fewest candidates of each variable, but two at least, that make up `share` of its local probability."""
+    """Each variable's fewest candidates, but two at least, that make up `share` of its local probability."""
     owners = owners_of(starts)
     order = np.lexsort((unary, owners))
     firsts = starts[owners]
@@ -78,7 +78,8 @@ def _touching(state_counts: Indices, edges: Indices, tables: Floats) -> tuple[In
 def _agrees(candidates: Candidates, chi: Floats) -> Flags:
     """Which of each candidate's chis are within 40 degrees of its row of `chi`."""
     symmetry = CHI_SYMMETRY[candidates.kinds]
-    return abs(wrap((candidates.joints - chi) * symmetry)) < _AGREEMENT * symmetry
+    agrees: Flags = abs(wrap((candidates.joints - chi) * symmetry)) < _AGREEMENT * symmetry
+    return agrees
 
 
 class ScwrlGraph(RotamerGraph):
@@ -95,15 +96,16 @@ class ScwrlGraph(RotamerGraph):
         joints = np.zeros((len(sites.kinds), MAX_CHIS), np.float32)
         joints[candidates.variable_sites] = candidates.joints[chosen]
         xyz = build_side_chains(sites.kinds, sites.backbone, joints)
-        log_odds = CONFIDENCE_SLOPE * self.support(assignment) + CONFIDENCE_OFFSETS[candidates.kinds[chosen]]
+        log_odds = CONFIDENCE_SLOPE * self._support(assignment) + CONFIDENCE_OFFSETS[candidates.kinds[chosen]]
         confidence = np.ones(len(sites.kinds), np.float32)
         confidence[candidates.variable_sites] = 1 / (1 + np.exp(-log_odds))
         return SideChains(xyz, measure_chis(sites.kinds, sites.backbone, xyz), confidence)
 
-    def support(self, assignment: Ints) -> Doubles:
-        """For each variable, the model's log-odds that every chi is within 40 degrees of the chosen rotamer's."""
+    def _support(self, assignment: Ints) -> Doubles:
+        """For each variable, the model's log-odds that every chi is within 40 degrees of those chosen."""
         candidates = self.candidates
         chosen = (candidates.starts[:-1] + assignment)[candidates.variables]
         alike = (_agrees(candidates, candidates.joints[chosen]) | ~HAS_CHI[candidates.kinds]).all(1)
         mass = np.bincount(candidates.variables, self.marginals * alike).clip(0.01, 0.99)
-        return np.log(mass / (1 - mass))
+        log_odds: Doubles = np.log(mass / (1 - mass))
+        return log_odds

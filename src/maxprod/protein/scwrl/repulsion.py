@@ -18,7 +18,7 @@ from maxprod.protein.sites import Floats
 HIGHEST_ENERGY = 10.0
 RAMP_START = 0.8254
 RADII = {"C": 1.6, "N": 1.3, "O": 1.3, "S": 1.7}
-# The paper has only those four. Other non-metals take the nearest one's radius; a metal's lets its ligands bind.
+# The paper has only those four. Other non-metals take a like one's radius; a metal's lets ligands bind.
 _OBSTACLE_RADII = {5: 1.6, 6: 1.6, 7: 1.3, 8: 1.3, 9: 1.3} | dict.fromkeys(
     (14, 15, 16, 17, 33, 34, 35, 53), 1.7
 )
@@ -59,7 +59,7 @@ def _partners(relation: str) -> list[_Partner]:
 
 @lru_cache(maxsize=16)
 def repulsion(temperature: float, pair_divisor: float) -> tuple[Potential, Floats]:
-    """The table's shape and values: energy over T against backbone and obstacles, over T R against side chains."""
+    """The table's shape and values: over T against backbone and obstacles, over T R against side chains."""
     movers: dict[_Mover, int] = {}
     partners: dict[_Partner, int] = {}
     rows = np.zeros(LABELS, np.int32)
@@ -72,7 +72,7 @@ def repulsion(temperature: float, pair_divisor: float) -> tuple[Potential, Float
     ramps = np.stack([RAMP_START * contact, 1 / ((1 - RAMP_START) * contact)], axis=2, dtype=np.float32)
     counted = np.array([[partner.role not in mover.ignores for partner in partners] for mover in movers])
     divisors = temperature * np.array([pair_divisor if one.role == "side chain" else 1 for one in partners])
-    # A third knot makes the energy exactly zero beyond contact, where the look-up stops just short of the last.
+    # Look-ups stop just short of the last knot, so a third one makes the energy exactly zero beyond contact.
     values = np.zeros((*contact.shape, 3), np.float32)
     values[..., 0] = HIGHEST_ENERGY * counted / divisors
     return Potential(rows, np.array(columns, np.int32), ramps, 3, float(contact.max())), values
