@@ -1,99 +1,209 @@
-"""The amino-acid residues of one model, as flat arrays."""
+"""The amino-acid residues of one model, and what surrounds them."""
 
 from dataclasses import dataclass
 from pathlib import Path
 
-import gemmi
 import numpy as np
 from numpy.typing import NDArray
-from scipy.spatial import cKDTree
 
-from maxprod.protein.residues import BACKBONE_ATOMS, KIND, ONE_LETTER, SIDE_CHAIN_ATOMS
+from maxprod.errors import InputError
+from maxprod.protein.geometry import dot, lengths, unit
+from maxprod.protein.residues import ATOM_COUNTS
 from maxprod.protein.sites import Flags, Floats, Indices
+from maxprod.protein.structure.bonds import (
+    check_crowding,
+    declared_bonds,
+    is_side_chain,
+    peptide_bonds,
+    side_chain_bonds,
+)
+from maxprod.protein.structure.columns import Column, flags_at
+from maxprod.protein.structure.document import Atoms, Link
+from maxprod.protein.structure.formats import declared_links, naming, read_document
+from maxprod.protein.structure.layout import Layout, lay_out
+from maxprod.protein.structure.names import CA, CB, FOREIGN, STRAY, TERMINAL_OXYGEN, C, Family, N, O
+
+_BACKBONE_BOND_LENGTHS = 0.6, 2.6  # wide enough for noisy backbones; it catches collapsed and wrapped ones
+_CARBONYL_LENGTH = 1.231
 
 
 @dataclass(frozen=True)
 class Protein:
+    """The sites of a model: its amino-acid residues with a usable N, CA and C.
+
+    Attributes
+    ----------
+    kinds, backbone, previous, following
+        As in `Sites`.
+    side_chains : (n, 10, 3)
+        The input's atoms by slot, NaN where absent.
+    standard, is_d : (n,)
+        Whether it is an unmodified L amino acid; whether its CB makes it a D amino acid.
+    layout
+        All atoms and residues. The remaining attributes index into it.
+    residues : (n,)
+        Each site's residue.
+    amino_acids
+        The residues that are amino acids, whether sites or not.
+    obstacle_rows : (m,)
+        The heavy atoms that are neither in a site's slots nor solvent.
+    bonds : (k, 2)
+        Bonded atoms of different residues, other than the backbone's peptide bonds.
+    """
+
     kinds: Indices
     backbone: Floats
     previous: Indices
     following: Indices
-    obstacles: Floats
-    obstacle_elements: Indices
     side_chains: Floats
     standard: Flags
-    linked: Flags
-    chains: NDArray[np.str_]
-    numbers: Indices
-    insertion_codes: NDArray[np.str_]
-    names: NDArray[np.str_]
+    is_d: Flags
+    layout: Layout
+    residues: Column
+    amino_acids: Column
+    obstacle_rows: Column
+    bonds: Column
 
+    @property
+    def obstacles(self) -> Floats:
+        return self.layout.xyz[self.obstacle_rows]
 
-def _kind(name: str) -> int:
-    letter = gemmi.find_tabulated_residue(name).one_letter_code.upper()
-    return KIND.get(name, ONE_LETTER.index(letter) if letter in ONE_LETTER else KIND["GLY"])
+    @property
+    def obstacle_elements(self) -> Indices:
+        return self.layout.elements[self.obstacle_rows]
+
+    @property
+    def linked(self) -> Flags:
+        """Whose side chain is bonded to a metal, a ligand or another residue."""
+        return self.held_by(self.bonds)
+
+    def held_by(self, bonds: Column) -> Flags:
+        ends = bonds[is_side_chain(self.layout.slots[bonds])]
+        return flags_at(self.layout.residue[ends], len(self.layout.heads))[self.residues]
+
+    @property
+    def truncated(self) -> Flags:
+        """Whose side chain lacks atoms."""
+        counts = (self.layout.rows[self.residues, CB:] >= 0).sum(axis=1)
+        truncated: Flags = counts < ATOM_COUNTS[self.kinds]
+        return truncated
+
+    def per_residue(self, values: Column, otherwise: int = 0) -> Column:
+        """Values by site, spread over all the layout's residues."""
+        spread = np.full(len(self.layout.heads), otherwise, values.dtype)
+        spread[self.residues] = values
+        return spread
+
+    @property
+    def heads(self) -> Atoms:
+        """An atom of each site, for its identifiers."""
+        return self.layout.heads.take(self.residues)
+
+    @property
+    def chains(self) -> NDArray[np.str_]:
+        return np.strings.decode(self.heads["chain"], errors="replace")
+
+    @property
+    def numbers(self) -> Indices:
+        return self.heads["number"]
+
+    @property
+    def insertion_codes(self) -> NDArray[np.str_]:
+        return np.strings.decode(self.heads["insertion"], errors="replace")
+
+    @property
+    def names(self) -> NDArray[np.str_]:
+        return np.strings.decode(self.heads["residue"], errors="replace")
 
 
 def read_protein(path: str | Path) -> Protein:
     """The first model of a PDB or mmCIF file."""
-    structure = gemmi.read_structure(str(path))
-    del structure[1:]
-    structure.remove_alternative_conformations()
-    structure.remove_hydrogens()
-    structure.remove_waters()
-    flat = gemmi.FlatStructure(structure)
-    flat.strings_as_numbers = False
-    xyz, elements = flat.pos.astype(np.float32), flat.elements.astype(np.int32)
-    new = np.ones(len(xyz), bool)
-    new[1:] = np.any([f[1:] != f[:-1] for f in (flat.chain_ids, flat.resnums, flat.icodes)], axis=0)
-    residue, first = np.cumsum(new) - 1, np.flatnonzero(new)
-    names = flat.residue_names[first].astype(str)
-    unique, inverse = np.unique(names, return_inverse=True)
-    kinds = np.array([_kind(str(name)) for name in unique], np.int32)[inverse]
-    standard = np.isin(names, list(KIND))
-    atom_names, codes = np.unique(flat.atom_names, return_inverse=True)
-    rows = [BACKBONE_ATOMS + atoms for atoms in SIDE_CHAIN_ATOMS.values()]
-    spelt = ["SD" if name == "SE" else name for name in atom_names.astype(str)]
-    slot = np.array([[row.index(a) if a in row else -1 for a in spelt] for row in rows])[
-        kinds[residue], codes
-    ]
-    table = np.full((len(first), 14, 3), np.nan, np.float32)
-    table[residue[slot >= 0], slot[slot >= 0]] = xyz[slot >= 0]
-    whole = np.isfinite(table[:, :3]).all(axis=(1, 2))
-    bonded = (np.linalg.norm(table[:-1, 2] - table[1:, 0], axis=1) < 2) & whole[:-1] & whole[1:]
-    to_next, to_last = np.append(bonded, False), np.append(False, bonded)
-    is_site = whole & (to_next | to_last | (standard & (flat.het_flags[first] != ord("H"))))
-    ca, c = table[:, 1], table[:, 2]
-    standard &= ~(np.sum(np.cross(table[:, 0] - ca, c - ca) * (table[:, 4] - ca), axis=1) < -1)
-    away = np.where(to_next[:, None], c - np.roll(table[:, 0], -1, axis=0), table[:, 0] - ca)
-    away = away / np.linalg.norm(away, axis=1)[:, None] + (c - ca) / 1.52
-    table[:, 3] = np.where(
-        np.isnan(table[:, 3]), c + 1.23 * away / np.linalg.norm(away, axis=1)[:, None], table[:, 3]
-    )
-    obstacle = ~is_site[residue] | ((slot < 0) & (flat.atom_names != b"OXT"))
-    donors = np.flatnonzero(is_site[residue] & (slot > 4) & (elements != 6))
-    others = np.flatnonzero(obstacle | (flat.atom_names == b"SG"))
-    pairs = cKDTree(xyz[donors]).sparse_distance_matrix(cKDTree(xyz[others]), 2.8, output_type="ndarray")
-    i, j = donors[pairs["i"]], others[pairs["j"]]
-    metal = np.array([gemmi.Element(z).is_metal for z in range(119)])[elements[j]]
-    sulfurs = (elements[i] == 16).astype(int) + (elements[j] == 16)
-    bond = (residue[i] != residue[j]) & (metal | (pairs["v"] < 1.75 + 0.375 * sulfurs))
-    linked = np.zeros(len(first), bool)
-    linked[residue[i[bond]]] = True
-    index = np.arange(is_site.sum(), dtype=np.int32)
-    first = first[is_site]
+    with naming(path):
+        document = read_document(Path(path))
+        return find_protein(document.models[0], declared_links(document), document.bonds)
+
+
+def find_protein(atoms: Atoms, links: list[Link], connections: Column | None) -> Protein:
+    """The protein in one model. `links` and `connections` are the bonds that its file declares."""
+    layout = lay_out(atoms)
+    xyz = layout.positions(layout.rows)
+    following = peptide_bonds(layout, xyz)
+    in_chain = (following >= 0) | flags_at(following[following >= 0], len(xyz))
+    is_whole = (layout.rows[:, :3] >= 0).all(axis=1)
+    # By its name, unless it is a free ligand; or by its place in a chain.
+    is_named = (layout.families <= Family.MODIFIED) & (in_chain | ~layout.heads["hetero"] | ~is_whole)
+    is_amino_acid = is_named | (is_whole & in_chain)
+    is_site = is_amino_acid & _is_sound(xyz)
+    residues = np.flatnonzero(is_site)
+    if not len(residues):
+        raise InputError(_why_no_sites(layout, is_amino_acid))
+
+    is_heavy, owner = layout.is_heavy, layout.residue
+    is_modified = (layout.families != Family.STANDARD) | layout.residues_with(is_heavy & (layout.slots == FOREIGN))
+    is_context = is_heavy & (layout.families != Family.SOLVENT)[owner]
+    is_obstacle = is_context & (~is_site[owner] | (is_modified[owner] & (layout.slots >= STRAY)))
+    check_crowding(layout.xyz[is_obstacle | (is_context & (layout.slots < CB))])
+    is_foreign = is_obstacle & (is_modified | ~is_amino_acid)[owner]
+    bonds = side_chain_bonds(layout, is_site, is_foreign, following)
+    if links or connections is not None:
+        bonds = np.concatenate([bonds, declared_bonds(layout, links, connections)])
+
+    _place_missing_oxygens(layout, xyz, following, residues[layout.rows[residues, O] < 0])
+    site_of = np.full(len(xyz) + 1, -1, np.int32)  # the last entry answers for -1
+    site_of[residues] = np.arange(len(residues))
+    next_sites = site_of[following[residues]]
+    previous = np.full(len(residues), -1, np.int32)
+    previous[next_sites[next_sites >= 0]] = np.flatnonzero(next_sites >= 0)
+    is_d = _is_d(xyz[residues, : CB + 1])
     return Protein(
-        kinds[is_site],
-        table[is_site, :4].copy(),
-        np.where(to_last[is_site], index - 1, -1),
-        np.where(to_next[is_site], index + 1, -1),
-        xyz[obstacle],
-        elements[obstacle],
-        table[is_site, 4:].copy(),
-        standard[is_site],
-        linked[is_site],
-        flat.chain_ids[first].astype(str),
-        flat.resnums[first],
-        np.strings.strip(flat.icodes[first].view("S1").astype(str)),
-        names[is_site],
+        kinds=layout.kinds[residues],
+        backbone=xyz[residues, :CB],
+        previous=previous,
+        following=next_sites,
+        side_chains=xyz[residues, CB:],
+        standard=~is_modified[residues] & ~is_d,
+        is_d=is_d,
+        layout=layout,
+        residues=residues,
+        amino_acids=np.flatnonzero(is_amino_acid),
+        obstacle_rows=np.flatnonzero(is_obstacle),
+        bonds=bonds,
     )
+
+
+def _is_sound(xyz: Floats) -> Flags:
+    """Whether N, CA and C are there, and make a frame to build on."""
+    arms = xyz[:, [N, C]] - xyz[:, CA, None]
+    sizes = lengths(arms)
+    shortest, longest = _BACKBONE_BOND_LENGTHS
+    is_bent = np.abs(dot(arms[:, 0], arms[:, 1])) < 0.98 * sizes[:, 0] * sizes[:, 1]
+    is_sound: Flags = is_bent & ((sizes > shortest) & (sizes < longest)).all(axis=1)
+    return is_sound
+
+
+def _is_d(xyz: Floats) -> Flags:
+    to_n, to_c, to_beta = (xyz[:, slot] - xyz[:, CA] for slot in (N, C, CB))
+    # The volume that the three bonds span is 2.5 for an L residue and -2.5 for a D one.
+    return (dot(np.cross(to_n, to_c), to_beta) < -1.5) & (lengths(to_beta) < 1.9)
+
+
+def _why_no_sites(layout: Layout, is_amino_acid: Flags) -> str:
+    has = layout.rows[is_amino_acid, :3] >= 0
+    if not len(has):
+        return "there is no protein to pack: no residue is an amino acid in a chain"
+    if has.all(axis=1).any():
+        return "no residue has a sound backbone: N, CA and C are collapsed or far apart (are they in angstroms?)"
+    found = "only CA atoms" if has[:, CA].any() and not has[:, [N, C]].any() else "no complete backbone"
+    return f"the protein has {found}, and side chains are built on N, CA and C: rebuild the backbone first"
+
+
+def _place_missing_oxygens(layout: Layout, xyz: Floats, following: Indices, lacking: Column) -> None:
+    """Opposite CA and the next N, or the terminal oxygen. With neither, as in an extended chain."""
+    if not len(lacking):
+        return
+    n, ca, c = (xyz[lacking, slot] for slot in (N, CA, C))
+    terminal = np.full(len(xyz), -1, np.int32)
+    terminal[layout.residue[layout.slots == TERMINAL_OXYGEN]] = np.flatnonzero(layout.slots == TERMINAL_OXYGEN)
+    third = layout.positions(np.where(following >= 0, layout.rows[following, N], terminal)[lacking])
+    third = np.where(np.isnan(third), c + ca - n, third)
+    xyz[lacking, O] = c + np.float32(_CARBONYL_LENGTH) * unit(unit(c - ca) + unit(c - third))

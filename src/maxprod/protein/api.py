@@ -1,0 +1,171 @@
+"""`maxprod.pack`: a structure in, a packed structure out."""
+
+import os
+from collections.abc import Iterator
+from contextlib import nullcontext
+from dataclasses import dataclass, fields, replace
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+import gemmi
+import numpy as np
+
+from maxprod.protein.choices import Choices
+from maxprod.protein.packed import Packed
+from maxprod.protein.packing import Settings, pack_sites
+from maxprod.protein.sequences import Design, read_sequences
+from maxprod.protein.structure.changes import notes_on, update_header
+from maxprod.protein.structure.document import Document, Link, Note, check_size
+from maxprod.protein.structure.formats import declared_links, naming, read_document
+from maxprod.protein.structure.layout import Layout, lay_out
+from maxprod.protein.structure.plan import make_plan
+from maxprod.protein.structure.protein import Protein, find_protein
+from maxprod.protein.structure.rebuilding import rebuild
+
+Source = str | os.PathLike[str] | gemmi.Structure
+
+
+def pack(
+    source: Source,
+    *,
+    mutate: str | None = None,
+    only: str | None = None,
+    keep: str | None = None,
+    within: float | None = None,
+    missing: bool = False,
+    sequence: str | None = None,
+    frame: Source | None = None,
+    assembly: str | int | None = None,
+    waters: str = "ignore",
+    trust_input: bool = False,
+    **settings: Any,
+) -> Packed:
+    """Build the side chains of every model of a structure.
+
+    Parameters
+    ----------
+    source
+        A PDB or mmCIF file, zipped or not, or a `gemmi.Structure`, which is not changed.
+    mutate
+        Such as "A:Y42W,H:S82AW". Alone, it leaves the other side chains in place.
+    only, keep
+        The residues to pack, and those to leave, such as "A:10-20,B".
+    within
+        Also pack what lies within this many angstroms of the residues chosen or mutated.
+    missing
+        Pack only the side chains that lack atoms.
+    sequence
+        One letter for each amino acid, in file order. Upper case packs or mutates, lower case keeps.
+    frame
+        A structure whose atoms are obstacles, and are not written out.
+    assembly
+        The name of a biological assembly to build first, usually 1.
+    waters
+        "fixed" makes waters and other solvent obstacles.
+    trust_input
+        Lean towards the side chains that the input has.
+    **settings
+        The fields of `maxprod.protein.settings.Settings`: energy, effort, solver, best, samples and so on.
+
+    Raises
+    ------
+    InputError
+        With one line that names the file, the place and the cause.
+    """
+    choices = Choices(
+        mutate=mutate,
+        only=only,
+        keep=keep,
+        within=within,
+        missing=missing,
+        sequence=sequence,
+        waters=waters,
+        trust_input=trust_input,
+    )
+    how = Settings(**settings)
+    return _pack(_Input.read(source, frame, assembly), choices, how)
+
+
+def pack_designs(
+    source: Source,
+    sequences: str | os.PathLike[str],
+    *,
+    frame: Source | None = None,
+    assembly: str | int | None = None,
+    **options: Any,
+) -> Iterator[tuple[Design, Packed]]:
+    """Pack each sequence of a FASTA file on one backbone, with `pack`'s options. All are checked first."""
+    chosen = {field.name: options.pop(field.name) for field in fields(Choices) if field.name in options}
+    settings, designs = Settings(**options), read_sequences(Path(sequences))
+    given = _Input.read(source, frame, assembly)
+    given = replace(given, paths=(*given.paths, Path(sequences).absolute()))
+    with naming(given.name):
+        protein = given.first_protein
+    all_choices = [Choices(**chosen | {"sequence": design.letters}) for design in designs]
+    for number, choices in enumerate(all_choices, 1):
+        with naming(f"{sequences}: record {number}"):
+            make_plan(protein, choices, given.frame)
+    return ((design, _pack(given, choices, settings)) for design, choices in zip(designs, all_choices, strict=True))
+
+
+@dataclass(frozen=True)
+class _Input:
+    name: str
+    paths: tuple[Path, ...]
+    document: Document
+    links: list[Link]
+    frame: Layout | None
+
+    @classmethod
+    def read(cls, source: Source, frame: Source | None, assembly: str | int | None) -> "_Input":
+        name, document = _read(source)
+        with naming(name):
+            if assembly is not None and assembly is not False:
+                from maxprod.protein.structure.assembly import build_assembly
+
+                document = build_assembly(document, "1" if assembly is True else str(assembly))
+            links = declared_links(document)
+        paths = [Path(each).absolute() for each in (source, frame) if isinstance(each, str | os.PathLike)]
+        return cls(name, tuple(paths), document, links, None if frame is None else lay_out(_read(frame)[1].models[0]))
+
+    @cached_property
+    def first_protein(self) -> Protein:
+        return find_protein(self.document.models[0], self.links, self.document.bonds)
+
+
+def _read(source: Source) -> tuple[str, Document]:
+    if isinstance(source, gemmi.Structure):
+        from maxprod.protein.structure.conversion import from_gemmi
+
+        with naming(name := source.name or "structure"):
+            return name, from_gemmi(source)
+    with naming(name := os.fspath(source)):
+        return name, read_document(Path(source))
+
+
+def _pack(given: _Input, choices: Choices, settings: Settings) -> Packed:
+    document, models = given.document, given.document.models
+    outputs, energies, notes = [], [], dict[str, Note]()
+    with naming(given.name):
+        check_size(len(document.atoms) * max(settings.best, settings.samples))
+        for index, atoms in enumerate(models):
+            with naming(f"model {atoms['model'][0]}") if len(models) > 1 else nullcontext():
+                protein = find_protein(atoms, given.links, document.bonds) if index else given.first_protein
+                plan = make_plan(protein, choices, given.frame)
+                packing = pack_sites(plan.sites, settings, plan.prior)
+                outputs += [rebuild(plan, each.xyz, packing.disulfides) for each in packing.side_chains]
+                energies += packing.energies
+                found = notes_on(plan, packing.side_chains[0].xyz)
+            if index == 0:
+                first = packing, plan
+                document, edited = update_header(document, given.links, plan, packing.side_chains[0].xyz, packing.disulfides)
+                found += edited
+            for note in found:
+                notes[note.message] = notes[note.message].joined(note) if note.message in notes else note
+    if len(outputs) > len(models):
+        document = replace(document, interludes={})
+        for number, atoms in enumerate(outputs, 1):
+            atoms["model"] = number
+    document = replace(document, atoms=outputs[0] if len(outputs) == 1 else np.concatenate(outputs))
+    return Packed(given.name, tuple(energies), settings, choices, *first, tuple(notes.values()), document, given.paths)

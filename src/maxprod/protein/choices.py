@@ -1,0 +1,42 @@
+"""What to pack: the user's selections, mutations and context."""
+
+import math
+from dataclasses import dataclass
+
+from maxprod.errors import InputError
+from maxprod.protein.selections import parse_mutations, parse_selection
+from maxprod.protein.sequences import clean_letters
+
+WATERS = ("ignore", "fixed")
+
+
+@dataclass(frozen=True, kw_only=True)
+class Choices:
+    """The options of `maxprod.pack` that decide what moves. Bad syntax or a conflict raises `InputError`."""
+
+    mutate: str | None = None
+    only: str | None = None
+    keep: str | None = None
+    within: float | None = None
+    missing: bool = False
+    sequence: str | None = None
+    waters: str = "ignore"
+    trust_input: bool = False
+
+    def __post_init__(self) -> None:
+        for text, parse in (
+            (self.mutate, parse_mutations),
+            (self.only, parse_selection),
+            (self.keep, parse_selection),
+            (self.sequence, clean_letters),
+        ):
+            if text is not None:
+                parse(text)
+        if self.waters not in WATERS:
+            raise InputError(f"unknown waters {self.waters!r}: choose from {', '.join(WATERS)}")
+        if self.mutate and self.sequence:
+            raise InputError("give mutations or a sequence, not both")
+        if self.within is not None and not 0 <= self.within < math.inf:
+            raise InputError(f"within must be a distance of 0 or more, not {self.within}")
+        if self.within is not None and not (self.mutate or self.only or self.missing or self.sequence):
+            raise InputError("within needs residues to start from: give mutate, only, missing or a sequence")

@@ -1,0 +1,141 @@
+"""A structure file in memory: one table of atoms, and the text around it as it was written."""
+
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from maxprod.errors import InputError, LimitError
+from maxprod.protein.structure.columns import Column, decode, is_first, starts_run
+
+MOST_ATOMS = 20_000_000
+FARTHEST_COORDINATE = 1e5  # beyond it, float32 geometry is coarser than 0.01 A
+
+ATOM = np.dtype(
+    [
+        ("xyz", "f8", 3),
+        ("occupancy", "f8"),
+        ("b_factor", "f8"),
+        ("name", "S8"),
+        ("residue", "S8"),
+        ("chain", "S8"),
+        ("segment", "S4"),
+        ("number", "i4"),
+        ("model", "i4"),
+        ("part", "i4"),  # changes after a TER record, or with mmCIF's label_asym_id
+        ("serial", "i4"),  # as CONECT records cite it; -1 if they cannot
+        ("row", "i4"),  # where the atom, or the one that it was copied from, stood in the file
+        ("element", "S2"),
+        ("insertion", "S1"),
+        ("altloc", "S1"),
+        ("charge", "i1"),
+        ("hetero", "?"),
+        ("terminated", "?"),  # a TER record ends its part
+        ("built", "?"),
+    ]
+)
+Atoms = NDArray[Any]
+"""An array of `ATOM`. Absent identifiers are empty strings."""
+RESIDUE_KEY = ("chain", "segment", "number", "insertion")
+
+
+class AtomId(NamedTuple):
+    chain: bytes
+    number: int
+    insertion: bytes
+    name: bytes
+
+
+class Link(NamedTuple):
+    """A bond, or other contact, that the header declares."""
+
+    ends: tuple[AtomId, AtomId]
+    is_bond: bool
+    to_symmetry_mate: bool
+    record: int
+
+
+@dataclass(frozen=True)
+class Document:
+    """Attributes that are "by row" are indexed by the atoms' `row`.
+
+    Attributes
+    ----------
+    format
+        "pdb" or "mmcif".
+    before, after
+        The text on either side of the atoms.
+    anisotropy : (rows, 6)
+        U11, U22, U33, U12, U13 and U23 by row, NaN where there are none.
+    columns
+        mmCIF only: the atom table's remaining columns, by tag and row.
+    bonds
+        PDB only: the serial numbers of each CONECT record.
+    interludes
+        PDB only: the text that comes before a later model, by that model's number.
+    is_extended
+        PDB only: the file came with identifiers wider than the standard allows.
+    """
+
+    format: str
+    atoms: Atoms
+    before: bytes = b""
+    after: bytes = b""
+    anisotropy: Column | None = None
+    columns: dict[str, Column] = field(default_factory=dict)
+    bonds: Column | None = None
+    interludes: dict[int, bytes] = field(default_factory=dict)
+    is_extended: bool = False
+
+    @property
+    def models(self) -> list[Atoms]:
+        return np.split(self.atoms, np.flatnonzero(starts_run(self.atoms["model"]))[1:])
+
+    def anisotropic(self, atoms: Atoms) -> tuple[Column, Column]:
+        """Which of `atoms` have anisotropic displacements, and those."""
+        if self.anisotropy is None:
+            return np.zeros(0, int), np.zeros((0, 6))
+        rows = np.flatnonzero(~atoms["built"] & ~np.isnan(self.anisotropy[atoms["row"], 0]))
+        return rows, self.anisotropy[atoms["row"][rows]]
+
+
+@dataclass(frozen=True)
+class Note:
+    """Something that was changed or noticed, and one atom of each residue concerned."""
+
+    message: str
+    residues: Atoms
+
+    def joined(self, other: "Note") -> "Note":
+        """With the residues of the same note on another model."""
+        both = np.concatenate([self.residues, other.residues])
+        return Note(self.message, both[is_first(*(both[key] for key in RESIDUE_KEY))])
+
+    def __str__(self) -> str:
+        listed = ", ".join(map(describe, self.residues[:4]))
+        more = f" and {len(self.residues) - 4} more" if len(self.residues) > 4 else ""
+        return f"{self.message}: {listed}{more}"
+
+
+def describe(atom: Any) -> str:
+    """An atom's residue as in "TYR A:42"."""
+    chain = atom["chain"] or atom["segment"]
+    place = f"{decode(chain)}:" if chain else ""
+    return f"{decode(atom['residue'])} {place}{atom['number']}{decode(atom['insertion'])}"
+
+
+def check_size(atom_count: int) -> None:
+    if atom_count > MOST_ATOMS:
+        raise LimitError(f"{atom_count:,} atoms are more than the limit of {MOST_ATOMS:,}: split the job")
+
+
+def check_numbers(values: Column, strings: Column, what: str, places: Column, unit: str) -> Column:
+    """`values`, which were read from `strings`, if all are usable. `places` and `unit` locate a bad one."""
+    limit = FARTHEST_COORDINATE if "coordinate" in what else 2**31
+    if not (usable := np.abs(values) < limit).all():
+        row = int(np.argmin(usable))
+        text = decode(strings[row]).strip()
+        cause = "is out of range" if np.isfinite(values[row]) else "is not a finite number"
+        raise InputError(f"{unit} {places[row]}: the {what} {f'{text!r} {cause}' if text else 'is missing'}")
+    return values

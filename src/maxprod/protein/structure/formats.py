@@ -1,0 +1,102 @@
+"""Structure files by name: which format they have, and getting their bytes in and out."""
+
+import re
+from collections.abc import Iterator
+from contextlib import contextmanager
+from io import BufferedIOBase
+from pathlib import Path
+
+from maxprod.errors import InputError, LimitError
+from maxprod.protein.structure.document import Document, Link
+
+SUFFIXES = {".pdb": "pdb", ".ent": "pdb", ".pdb1": "pdb", ".cif": "mmcif", ".mmcif": "mmcif"}
+"""Each may be followed by ".gz"."""
+MOST_BYTES = 2**31
+_BLOCK = 2**20
+
+
+def format_of(path: str | Path) -> str:
+    """The format that the extension asks for: "pdb" or "mmcif"."""
+    suffix = Path(Path(path).name.lower().removesuffix(".gz")).suffix
+    if suffix not in SUFFIXES:
+        raise InputError(f"{path}: the extension names no format: use .pdb or .cif, with or without .gz")
+    return SUFFIXES[suffix]
+
+
+@contextmanager
+def naming(source: object) -> Iterator[None]:
+    """Put a file's name before the message of any error that it causes."""
+    try:
+        yield
+    except InputError as error:
+        raise type(error)(f"{source}: {error}") from None
+
+
+def read_text(path: Path) -> bytes:
+    """A file's content, unzipped, with plain line ends and no byte-order mark."""
+    try:
+        with path.open("rb") as file:
+            text = _unzip(file) if file.peek(2).startswith(b"\x1f\x8b") else _read_all(file)
+    except OSError as error:
+        raise InputError(error.strerror or str(error)) from None
+    text = text.removeprefix(b"\xef\xbb\xbf")
+    if not text or text.isspace():
+        raise InputError("the file is empty")
+    return text.replace(b"\r\n", b"\n").replace(b"\r", b"\n") if b"\r" in text else text
+
+
+def _read_all(file: BufferedIOBase) -> bytes:
+    blocks = []
+    while block := file.read(_BLOCK):
+        blocks.append(block)
+        if len(blocks) * _BLOCK > MOST_BYTES:
+            raise LimitError(f"the file holds more than the limit of {MOST_BYTES >> 30} GiB: split it")
+    return b"".join(blocks)
+
+
+def _unzip(file: BufferedIOBase) -> bytes:
+    import gzip
+    import zlib
+
+    try:
+        return _read_all(gzip.GzipFile(fileobj=file))
+    except (EOFError, zlib.error, gzip.BadGzipFile) as error:
+        raise InputError(f"the gzip data is damaged ({error})") from None
+
+
+def read_document(path: Path) -> Document:
+    """Read PDB or mmCIF, whichever the content is."""
+    text = read_text(path)
+    if re.match(rb"(?i)(?:\s|#[^\n]*)*+data_", text) or b"\n_atom_site." in text:
+        from maxprod.protein.structure.cif_reader import read_cif
+
+        return read_cif(text)
+    from maxprod.protein.structure.pdb_reader import read_pdb
+
+    return read_pdb(text)
+
+
+def declared_links(document: Document) -> list[Link]:
+    if document.format == "pdb":
+        from maxprod.protein.structure import pdb_records
+
+        return pdb_records.read_links(document.before)
+    from maxprod.protein.structure import cif_reader
+
+    return cif_reader.read_links(document.before, document.after)
+
+
+def write_document(document: Document, format: str) -> tuple[bytes, list[str]]:
+    """The text of a file in this format, and what a conversion to it changed."""
+    notes: list[str] = []
+    if format != document.format:
+        from maxprod.protein.structure.conversion import convert
+
+        document, notes = convert(document)
+    if format == "pdb":
+        from maxprod.protein.structure.pdb_writer import write_pdb
+
+        return write_pdb(document), notes
+    from maxprod.protein.structure.cif_writer import write_cif
+
+    return write_cif(document), notes

@@ -1,0 +1,145 @@
+"""Reading the PDB format as programs really write it.
+
+The atom records are cut by column here, because gemmi's reader merges chains that only a segment id tells
+apart, makes a chain of a residue name's fourth letter, and reads a damaged coordinate as zero.
+"""
+
+import re
+from itertools import pairwise
+
+import numpy as np
+
+from maxprod.errors import InputError
+from maxprod.protein.structure.columns import Column, as_bytes, read_numbers, tabulate
+from maxprod.protein.structure.document import ATOM, Atoms, Document, check_numbers, check_size
+from maxprod.protein.structure.names import STANDARD_KINDS, element_of
+from maxprod.protein.structure.pdb_records import MOST_SERIALS, RECORD, read_hybrid_36
+
+_TEXT, _ATOM, _ANISOU, _TER, _MODEL, _END, _CONECT, _OMITTED = range(8)
+_ROLES = {b"ATOM": _ATOM, b"HETATM": _ATOM, b"ANISOU": _ANISOU, b"TER": _TER, b"MODEL": _MODEL}
+_ROLES |= {b"END": _END, b"ENDMDL": _END, b"CONECT": _CONECT, b"MASTER": _OMITTED}
+
+
+def read_pdb(text: bytes) -> Document:
+    lines = text.split(b"\n")
+    records = np.array(lines, f"S{RECORD.itemsize}").view(RECORD)
+    roles = tabulate(_role, np.int8, records["record"])
+    at = np.flatnonzero(roles == _ATOM)
+    if not len(at):
+        hint = " (it is binary, or UTF-16: save it as plain text)" if b"\0" in text else ""
+        raise InputError(f"no ATOM or HETATM records: this is not a PDB or mmCIF structure{hint}")
+    check_size(len(at))
+    atom_records = records.take(at)
+    atoms = _read_atoms(atom_records, at + 1)
+    starts = _number_models(atoms, at, atom_records["identifiers"], roles, lines)
+    endings = np.cumsum((roles == _TER) | (roles == _END))
+    atoms["part"] = endings[at]
+    atoms["terminated"] = np.append(roles[(roles == _TER) | (roles == _END)] == _TER, False)[atoms["part"]]
+
+    # Other text goes before the model that follows it, or else after the last.
+    texts: list[list[bytes]] = [[] for _ in range(len(starts) + 1)]
+    others = np.flatnonzero(roles == _TEXT)
+    for line, place in zip(others.tolist(), np.searchsorted(at[starts], others).tolist(), strict=True):
+        if lines[line].strip():
+            texts[place].append(lines[line] + b"\n")
+    before, *between, after = map(b"".join, texts)
+    return Document(
+        "pdb",
+        atoms,
+        before,
+        after,
+        anisotropy=_read_anisotropy(records, roles, at),
+        bonds=_read_bonds(records, roles),
+        interludes=dict(zip(atoms["model"][starts[1:]].tolist(), between, strict=True)),
+        is_extended=bool(
+            np.diff(starts, append=len(atoms)).max() > MOST_SERIALS
+            or (as_bytes(atom_records["wide_residue"])[:, 3] > ord(" ")).any()
+            or atoms["number"].max() > 9999
+        ),
+    )
+
+
+def _role(record: bytes) -> int:
+    return _ROLES.get(record.rstrip(b" 0123456789\t"), _TEXT)
+
+
+def _read_atoms(records: Column, lines: Column) -> Atoms:
+    def numbers(field: str, what: str, blank: float = np.nan) -> Column:
+        values = read_numbers(records[field], lambda text: float(text) if text else blank)
+        return check_numbers(values, records[field], what, lines, "line")
+
+    atoms = np.zeros(len(records), ATOM)
+    for axis, field in enumerate("xyz"):
+        atoms["xyz"][:, axis] = numbers(field, f"{field} coordinate")
+    if (cut := as_bytes(records["z"])[:, -1] == 0).any():
+        raise InputError(f"line {lines[cut][0]}: the record ends inside its coordinates")
+    atoms["occupancy"], atoms["b_factor"] = numbers("occupancy", "occupancy", 1), numbers("b", "B-factor", 0)
+    residue_numbers = read_numbers(records["number"], read_hybrid_36)
+    atoms["number"] = check_numbers(residue_numbers, records["number"], "residue number", lines, "line")
+    atoms["serial"] = _read_serials(records["serial"])
+    atoms["row"] = np.arange(len(atoms))
+    atoms["hetero"] = as_bytes(records["record"])[:, 0] == ord("H")
+    atoms["charge"] = tabulate(_read_charge, np.int8, records["charge"])
+    for field in ("name", "altloc", "insertion", "segment"):
+        atoms[field] = np.strings.strip(records[field])
+    # Column 21 is a residue name's fourth letter for CHARMM, and a chain's first for cctbx and gemmi.
+    wide_chains = tabulate(_borrows_for_chain, bool, records["wide_residue"]).any()
+    atoms["residue"] = np.strings.strip(records["residue" if wide_chains else "wide_residue"])
+    atoms["chain"] = np.strings.strip(records["wide_chain" if wide_chains else "chain"])
+    stated = np.strings.strip(records["element"])
+    atoms["element"] = tabulate(element_of, "S2", atoms["residue"], atoms["name"], stated)
+    return atoms
+
+
+def _borrows_for_chain(name: bytes) -> bool:
+    return name[:3] in STANDARD_KINDS and name.strip() not in STANDARD_KINDS
+
+
+def _read_charge(text: bytes) -> int:
+    return int(text[::-1]) if re.fullmatch(rb"\d[+-]", text) else 0
+
+
+def _read_serials(strings: Column) -> Column:
+    serials = read_numbers(strings, read_hybrid_36)
+    return np.where(np.abs(serials) < 2**31, serials, -1).astype(np.int32)
+
+
+def _number_models(atoms: Atoms, at: Column, identifiers: Column, roles: Column, lines: list[bytes]) -> Column:
+    """Set each atom's model, and return where the models start.
+
+    Trajectories may part their frames by END alone, which also stands between files that were joined.
+    So without a MODEL record, only a repeat of the first block's atoms starts a model.
+    """
+    marks = np.flatnonzero((roles == _MODEL) | (roles == _END))
+    edges = sorted({0, *np.searchsorted(at, marks).tolist(), len(at)})
+    records = marks[roles[marks] == _MODEL]
+    stated = dict(zip(np.searchsorted(at, records).tolist(), records.tolist(), strict=True))
+    first_block = identifiers[: edges[1]]
+    starts = [
+        start
+        for start, end in pairwise(edges)
+        if start in stated or np.array_equal(identifiers[start:end], first_block)
+    ]
+    found = [re.match(rb"MODEL\s*(\d{1,8})", lines[stated[start]]) for start in starts if start in stated]
+    numbers = [int(match[1]) for match in found if match]
+    if len(set(numbers)) != len(starts):
+        numbers = list(range(1, len(starts) + 1))
+    atoms["model"] = np.repeat(numbers, np.diff([*starts, len(at)]))
+    return np.array(starts)
+
+
+def _read_anisotropy(records: Column, roles: Column, at: Column) -> Column | None:
+    lines = np.flatnonzero(roles == _ANISOU)
+    if not len(lines):
+        return None
+    records, anisotropy = records.take(lines), np.full((len(at), 6), np.nan, np.float32)
+    owners = np.maximum(np.searchsorted(at, lines) - 1, 0)
+    for axis, strings in enumerate(records["anisotropy"].T):
+        values = check_numbers(read_numbers(strings, float), strings, "ANISOU value", lines + 1, "line")
+        anisotropy[owners, axis] = values / 1e4
+    return anisotropy
+
+
+def _read_bonds(records: Column, roles: Column) -> Column | None:
+    bonded = records["bonded"][roles == _CONECT]
+    return _read_serials(bonded.ravel()).reshape(bonded.shape) if len(bonded) else None
