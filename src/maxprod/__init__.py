@@ -12,6 +12,9 @@ _HOMES = {
     "FactorGraph": "maxprod.inference.graph",
     "solve": "maxprod.inference.solvers",
     "InputError": "maxprod.errors",
+    "Packed": "maxprod.protein.packed",
+    "pack": "maxprod.protein.api",
+    "pack_designs": "maxprod.protein.api",
     "Packer": "maxprod.protein.packer",
     "evaluate": "maxprod.protein.evaluation",
 }

@@ -106,7 +106,10 @@ def pack_designs(
     for number, choices in enumerate(all_choices, 1):
         with naming(f"{sequences}: record {number}"):
             make_plan(protein, choices, given.frame)
-    return ((design, _pack(given, choices, settings)) for design, choices in zip(designs, all_choices, strict=True))
+    return (
+        (design, _pack(given, choices, settings))
+        for design, choices in zip(designs, all_choices, strict=True)
+    )
 
 
 @dataclass(frozen=True)
@@ -127,7 +130,9 @@ class _Input:
                 document = build_assembly(document, "1" if assembly is True else str(assembly))
             links = declared_links(document)
         paths = [Path(each).absolute() for each in (source, frame) if isinstance(each, str | os.PathLike)]
-        return cls(name, tuple(paths), document, links, None if frame is None else lay_out(_read(frame)[1].models[0]))
+        return cls(
+            name, tuple(paths), document, links, None if frame is None else lay_out(_read(frame)[1].models[0])
+        )
 
     @cached_property
     def first_protein(self) -> Protein:
@@ -159,7 +164,9 @@ def _pack(given: _Input, choices: Choices, settings: Settings) -> Packed:
                 found = notes_on(plan, packing.side_chains[0].xyz)
             if index == 0:
                 first = packing, plan
-                document, edited = update_header(document, given.links, plan, packing.side_chains[0].xyz, packing.disulfides)
+                document, edited = update_header(
+                    document, given.links, plan, packing.side_chains[0].xyz, packing.disulfides
+                )
                 found += edited
             for note in found:
                 notes[note.message] = notes[note.message].joined(note) if note.message in notes else note
@@ -168,4 +175,6 @@ def _pack(given: _Input, choices: Choices, settings: Settings) -> Packed:
         for number, atoms in enumerate(outputs, 1):
             atoms["model"] = number
     document = replace(document, atoms=outputs[0] if len(outputs) == 1 else np.concatenate(outputs))
-    return Packed(given.name, tuple(energies), settings, choices, *first, tuple(notes.values()), document, given.paths)
+    return Packed(
+        given.name, tuple(energies), settings, choices, *first, tuple(notes.values()), document, given.paths
+    )

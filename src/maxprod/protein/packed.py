@@ -73,7 +73,11 @@ class Packed:
     def counts(self) -> dict[str, int]:
         """How many of the first model's amino acids were packed, kept and skipped."""
         packed, sites = int(self.sites.movable.sum()), len(self.sites.movable)
-        return {"packed": packed, "kept": sites - packed, "skipped": len(self.plan.protein.amino_acids) - sites}
+        return {
+            "packed": packed,
+            "kept": sites - packed,
+            "skipped": len(self.plan.protein.amino_acids) - sites,
+        }
 
     def write(self, path: str | Path) -> tuple[str, ...]:
         """Write .pdb or .cif, zipped if .gz follows. Returns what a change of format changed, if anything."""

@@ -42,7 +42,9 @@ def make_report(packed: "Packed") -> dict[str, Any]:
         "energies": list(packed.energies),
         "counts": packed.counts,
         "new_disulfides": [_identifiers(pair) for pair in heads[packing.disulfides]],
-        "notes": [{"message": note.message, "residues": _identifiers(note.residues)} for note in packed.notes],
+        "notes": [
+            {"message": note.message, "residues": _identifiers(note.residues)} for note in packed.notes
+        ],
         "residues": _residues(packed.plan, packing, packed.site_residues),
     }
     return {key: value for key, value in report.items() if value is not None}
@@ -52,7 +54,9 @@ def _identifiers(heads: Atoms) -> list[dict[str, Any]]:
     return [
         {"chain": decode(chain), "number": number, "insertion_code": decode(code), "name": decode(name)}
         | ({"segment": decode(segment)} if segment else {})
-        for chain, number, code, name, segment in heads[["chain", "number", "insertion", "residue", "segment"]].tolist()
+        for chain, number, code, name, segment in heads[
+            ["chain", "number", "insertion", "residue", "segment"]
+        ].tolist()
     ]
 
 
@@ -84,12 +88,17 @@ def _residues(plan: Plan, packing: Packing, site_residues: Column) -> list[dict[
         else:
             entry.update(status="kept", reason=_REASONS.get(reason) or partners[protein.residues[site]])
     for site in np.flatnonzero(plan.mutated):
-        entries[site_residues[site]]["mutated_from"] = decode(protein.layout.heads["residue"][protein.residues[site]])
+        entries[site_residues[site]]["mutated_from"] = decode(
+            protein.layout.heads["residue"][protein.residues[site]]
+        )
 
     rotamers = packing.rotamers
     angles, probabilities = _rounded(np.degrees(rotamers.chi), 1), _rounded(rotamers.probability, 4)
     for site, start, end in zip(rotamers.sites, rotamers.starts, rotamers.starts[1:], strict=False):
-        states = [{"chi": angles[row][: counts[site]], "probability": probabilities[row]} for row in range(start, end)]
+        states = [
+            {"chi": angles[row][: counts[site]], "probability": probabilities[row]}
+            for row in range(start, end)
+        ]
         entries[site_residues[site]]["rotamers"] = states
     return entries
 

@@ -1,6 +1,5 @@
 """Building a biological assembly from the operations that a file lists."""
 
-
 import gemmi
 import numpy as np
 
@@ -18,17 +17,25 @@ def build_assembly(document: Document, name: str) -> Document:
     if name not in assemblies:
         listed = f"it lists {', '.join(assemblies)}" if assemblies else "it lists none"
         raise InputError(f"there is no assembly {name!r}: {listed}")
-    parts = [(chain.name, part.subchain_id(), sum(map(len, part))) for chain in structure[0] for part in chain.subchains()]
+    parts = [
+        (chain.name, part.subchain_id(), sum(map(len, part)))
+        for chain in structure[0]
+        for part in chain.subchains()
+    ]
     atom_count = chain_count = 0
     for generator in assemblies[name].generators:
         chains, subchains = set(generator.chains), set(generator.subchains)
-        copied = [(chain, size) for chain, subchain, size in parts if chain in chains or subchain in subchains]
+        copied = [
+            (chain, size) for chain, subchain, size in parts if chain in chains or subchain in subchains
+        ]
         atom_count += len(generator.operators) * len(structure) * sum(size for _, size in copied)
         chain_count += len(generator.operators) * len(dict(copied))
     check_size(atom_count)
     naming = gemmi.HowToNameCopiedChain
     with gemmi_errors():
-        structure.transform_to_assembly(name, naming.Short if chain_count < _SHORT_NAMES else naming.AddNumber)
+        structure.transform_to_assembly(
+            name, naming.Short if chain_count < _SHORT_NAMES else naming.AddNumber
+        )
     built = from_gemmi(structure, "mmcif")
 
     built.atoms["xyz"] = np.round(built.atoms["xyz"], 3)

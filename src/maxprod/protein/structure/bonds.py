@@ -137,7 +137,9 @@ def declared_bonds(layout: Layout, links: list[Link], connections: Column | None
         table = tuple(layout.atoms[field] for field in AtomId._fields)
         pairs = find(table, id_columns([end for link in links for end in link.ends])).reshape(-1, 2)
     if connections is not None:
-        rows = np.where(connections < 0, -1, find((layout.atoms["serial"],), (connections.ravel(),)).reshape(-1, 5))
+        rows = np.where(
+            connections < 0, -1, find((layout.atoms["serial"],), (connections.ravel(),)).reshape(-1, 5)
+        )
         pairs = np.concatenate([pairs, np.stack([rows[:, 0].repeat(4), rows[:, 1:].ravel()], axis=1)])
     residues = layout.residue[pairs]
     is_close = lengths(layout.xyz[pairs[:, 0]] - layout.xyz[pairs[:, 1]]) < _LONGEST_DECLARED_BOND

@@ -59,7 +59,9 @@ def update_header(
     if not (is_stale.any() or len(undeclared) or plan.mutated.any()):
         return document, []
 
-    sulfurs = np.where(plan.sites.movable[undeclared, None], side_chains[undeclared, 1], plan.sites.kept[undeclared, 1])
+    sulfurs = np.where(
+        plan.sites.movable[undeclared, None], side_chains[undeclared, 1], plan.sites.kept[undeclared, 1]
+    )
     new_names = np.where(protein.per_residue(plan.mutated), residue_names(plan), b"")
     edits = Edits(
         protein.layout.heads.take(protein.amino_acids),
@@ -77,7 +79,9 @@ def update_header(
 
         document = edit_cif_header(document, edits)
     unlinked = flags_at(sites[is_stale], len(heads) + 1)[:-1] & plan.sites.movable
-    return document, [Note("removed link records that no longer hold", heads[unlinked])] if unlinked.any() else []
+    return document, [
+        Note("removed link records that no longer hold", heads[unlinked])
+    ] if unlinked.any() else []
 
 
 def notes_on(plan: Plan, side_chains: Floats) -> list[Note]:
@@ -91,9 +95,12 @@ def notes_on(plan: Plan, side_chains: Floats) -> list[Note]:
     findings = {
         "skipped residues without a usable N, CA and C": is_skipped,
         "kept modified and D amino acids as they were": protein.per_residue(plan.reasons >= Reason.MODIFIED),
-        "dropped all but one alternate conformation": is_rebuilt & layout.residues_with(~layout.chosen & ~layout.repeated),
+        "dropped all but one alternate conformation": is_rebuilt
+        & layout.residues_with(~layout.chosen & ~layout.repeated),
         "dropped repeated atoms": layout.residues_with(layout.repeated),
-        "dropped atoms that the residue type lacks": is_rebuilt & ~is_mutated & layout.residues_with(is_stray),
+        "dropped atoms that the residue type lacks": is_rebuilt
+        & ~is_mutated
+        & layout.residues_with(is_stray),
         "added the missing backbone O": is_rebuilt & (layout.rows[:, O] < 0),
         "gave a full set of hydrogens to completed side chains": is_rebuilt
         & protein.per_residue(protein.truncated)

@@ -77,7 +77,12 @@ def _edit_links(block: gemmi.cif.Block, document: Document, edits: Edits) -> Non
         for side, atom in zip(("ptnr1", "ptnr2"), pair, strict=True):
             fields = _identify(document, atom)._asdict()
             row[f"pdbx_{side}_PDB_ins_code"] = fields.pop("insertion") or None
-            fields |= {"label_comp_id": "CYS", "auth_comp_id": "CYS", "label_atom_id": "SG", "symmetry": "1_555"}
+            fields |= {
+                "label_comp_id": "CYS",
+                "auth_comp_id": "CYS",
+                "label_atom_id": "SG",
+                "symmetry": "1_555",
+            }
             row |= {f"{side}_{tag}": value for tag, value in fields.items()}
         rows.append(row)
     if stale or len(edits.bridges):
@@ -100,7 +105,10 @@ def _rename_mentions(block: gemmi.cif.Block, names: dict[_Residue, str]) -> None
                     for lookup, scheme in ((by_label, "label"), (by_author, "auth"))
                 ]
             elif tag in ("mon_id", "pdb_mon_id", "auth_mon_id"):
-                keys = [(by_label, "asym_id", "seq_id"), (by_author, "pdbx_pdb_strand_id", "pdbx_auth_seq_num")]
+                keys = [
+                    (by_label, "asym_id", "seq_id"),
+                    (by_author, "pdbx_pdb_strand_id", "pdbx_auth_seq_num"),
+                ]
             else:
                 continue
             for lookup, chain, number in [key for key in keys if {*key[1:]} <= {*tags}][:1]:
@@ -109,7 +117,9 @@ def _rename_mentions(block: gemmi.cif.Block, names: dict[_Residue, str]) -> None
                     if place in lookup:
                         table.column(column)[row] = lookup[place]
     modified = _rows(block, "_pdbx_struct_mod_residue.")
-    _store(block, "_pdbx_struct_mod_residue.", [row for row in modified if row.get("label_comp_id") not in KIND])
+    _store(
+        block, "_pdbx_struct_mod_residue.", [row for row in modified if row.get("label_comp_id") not in KIND]
+    )
     if components := _rows(block, "_chem_comp."):
         absent = sorted({*names.values()} - {row.get("id") for row in components})
         types = {name: "peptide linking" if name == "GLY" else "L-peptide linking" for name in absent}
@@ -126,7 +136,9 @@ def _update_entities(block: gemmi.cif.Block, document: Document, names: dict[_Re
     variants: defaultdict[str, defaultdict[Any, list[_Residue]]] = defaultdict(lambda: defaultdict(list))
     for atom in atoms:
         chain = _identify(document, atom)
-        variants[decode(entities[atom["row"]])][tuple(sorted(changes[chain.label_asym_id].items()))].append(chain)
+        variants[decode(entities[atom["row"]])][tuple(sorted(changes[chain.label_asym_id].items()))].append(
+            chain
+        )
 
     originals = {name: _rows(block, name) for name in ("_entity.", "_entity_poly.", "_entity_poly_seq.")}
     taken = {*variants, *(row.get("id") for row in originals["_entity."])}

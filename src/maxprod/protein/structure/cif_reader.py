@@ -30,11 +30,26 @@ _IDENTIFIERS = {
     "altloc": ("label_alt_id",),
     "element": ("type_symbol",),
 }
-_REGENERATED = {"group_PDB", "id", "Cartn_x", "Cartn_y", "Cartn_z", "occupancy", "B_iso_or_equiv", "auth_seq_id"}
-_REGENERATED |= {"pdbx_formal_charge", "pdbx_PDB_model_num", *(tag for t in _IDENTIFIERS.values() for tag in t)}
+_REGENERATED = {
+    "group_PDB",
+    "id",
+    "Cartn_x",
+    "Cartn_y",
+    "Cartn_z",
+    "occupancy",
+    "B_iso_or_equiv",
+    "auth_seq_id",
+}
+_REGENERATED |= {
+    "pdbx_formal_charge",
+    "pdbx_PDB_model_num",
+    *(tag for t in _IDENTIFIERS.values() for tag in t),
+}
 _REGENERATED -= {"label_asym_id"}
 _SPELLINGS = {tag.lower(): tag for tag in (*_REGENERATED, "label_asym_id", "label_entity_id", "label_seq_id")}
-_SPELLINGS |= {f"{letter}{element}".lower(): letter + element for letter in "UB" for element in TENSOR_ELEMENTS}
+_SPELLINGS |= {
+    f"{letter}{element}".lower(): letter + element for letter in "UB" for element in TENSOR_ELEMENTS
+}
 
 
 def read_cif(text: bytes) -> Document:

@@ -25,7 +25,9 @@ def write_cif(document: Document) -> bytes:
         **{f"Cartn_{axis}": _exact(values, 3) for axis, values in zip("xyz", atoms["xyz"].T, strict=True)},
         "occupancy": _exact(atoms["occupancy"], 2),
         "B_iso_or_equiv": _exact(atoms["b_factor"], 2),
-        "pdbx_formal_charge": tabulate(lambda charge: b"%d" % charge if charge else b"?", "S", atoms["charge"]),
+        "pdbx_formal_charge": tabulate(
+            lambda charge: b"%d" % charge if charge else b"?", "S", atoms["charge"]
+        ),
         "auth_seq_id": numerals(atoms["number"]),
         "auth_comp_id": residues,
         "auth_asym_id": chains,

@@ -118,11 +118,13 @@ def read_decimals(text: cython.const[cython.uchar][:, :], values: cython.double[
                 at += 1
             while at < width and _is_blank(text[row, at]):
                 at += 1
-            value: cython.double = cython.cast(cython.double, whole) / max(scale, 1)
+            value: cython.double = cython.cast(cython.double, whole) / (scale + (scale == 0))
             values[row] = (-value if negative else value) if at == width and 0 < digits < 16 else NAN
 
 
-def write_decimals(values: cython.const[cython.double][:], decimals: cython.int, text: cython.uchar[:, :]) -> int:
+def write_decimals(
+    values: cython.const[cython.double][:], decimals: cython.int, text: cython.uchar[:, :]
+) -> int:
     """Write each value at the right of its row. Returns the first row that is too narrow, or -1."""
     scale: cython.double = 10.0**decimals
     for row in range(values.shape[0]):
@@ -171,7 +173,9 @@ def find_first_equal(
 @cython.inline
 @cython.nogil
 @cython.exceptval(check=False)
-def _same(keys: cython.const[cython.ulonglong][:, ::1], a: cython.Py_ssize_t, b: cython.Py_ssize_t) -> cython.bint:
+def _same(
+    keys: cython.const[cython.ulonglong][:, ::1], a: cython.Py_ssize_t, b: cython.Py_ssize_t
+) -> cython.bint:
     word: cython.Py_ssize_t = 0
     while word < keys.shape[0] and keys[word, a] == keys[word, b]:
         word += 1

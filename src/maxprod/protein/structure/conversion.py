@@ -43,7 +43,10 @@ def convert(document: Document) -> tuple[Document, list[str]]:
             check_fits(atoms, is_extended=False)
         with gemmi_errors():
             header = to_gemmi(replace(document, atoms=document.models[0])).make_pdb_headers()
-        converted, notes = Document("pdb", document.atoms, header.encode(), anisotropy=document.anisotropy), []
+        converted, notes = (
+            Document("pdb", document.atoms, header.encode(), anisotropy=document.anisotropy),
+            [],
+        )
     else:
         atoms, notes = _name_chains(document.atoms)
         converted = from_gemmi(to_gemmi(replace(document, atoms=atoms), document.atoms), "mmcif")
@@ -59,7 +62,9 @@ def to_gemmi(document: Document, as_read: Atoms | None = None) -> gemmi.Structur
     """`as_read` holds the same atoms under the chain names that the header uses, if those differ."""
     with gemmi_errors():
         if document.format == "mmcif":
-            return gemmi.make_structure_from_block(parse_header(write_cif(document))[block_of_atoms(document.before)])
+            return gemmi.make_structure_from_block(
+                parse_header(write_cif(document))[block_of_atoms(document.before)]
+            )
         if as_read is None:
             as_read, document = document.atoms, replace(document, atoms=_name_chains(document.atoms)[0])
         is_old = document.before[72:76] == document.before[62:66] != b""  # the entry's id ends every line
@@ -138,7 +143,9 @@ def from_gemmi(structure: gemmi.Structure, format: str | None = None) -> Documen
             return np.repeat(np.array([value.encode() for value in values]), sizes)
 
         atoms["segment"] = spread([residue.segment for residue in residues])
-        is_polymer = np.repeat([residue.entity_type == gemmi.EntityType.Polymer for residue in residues], sizes)
+        is_polymer = np.repeat(
+            [residue.entity_type == gemmi.EntityType.Polymer for residue in residues], sizes
+        )
         subchains = spread([residue.subchain for residue in residues]).astype("S8")
         atoms["part"], atoms["terminated"] = np.cumsum(starts_run(subchains, atoms["chain"])), is_polymer
         anisotropy = _anisotropy(residues, sizes)
@@ -159,7 +166,9 @@ def _flatten(structure: gemmi.Structure) -> Atoms:
     flat.strings_as_numbers = False
     atoms = np.zeros(len(flat), ATOM)
     atoms["xyz"], atoms["number"], atoms["model"] = flat.pos, flat.resnums, flat.model_num
-    atoms["occupancy"], atoms["b_factor"] = (np.round(values.astype(float), 4) for values in (flat.occ, flat.b_iso))
+    atoms["occupancy"], atoms["b_factor"] = (
+        np.round(values.astype(float), 4) for values in (flat.occ, flat.b_iso)
+    )
     atoms["name"], atoms["residue"], atoms["chain"] = flat.atom_names, flat.residue_names, flat.chain_ids
     atoms["altloc"], atoms["insertion"] = flat.altlocs.view("S1"), np.strings.strip(flat.icodes.view("S1"))
     atoms["element"] = tabulate(element_of, "S2", atoms["residue"], atoms["name"], flat.element_names)
@@ -168,7 +177,9 @@ def _flatten(structure: gemmi.Structure) -> Atoms:
     is_usable = (np.abs(atoms["xyz"]) < FARTHEST_COORDINATE).all(axis=1)
     if not (is_usable := is_usable & np.isfinite(atoms["occupancy"] + atoms["b_factor"])).all():
         atom = atoms[is_usable.argmin()]
-        raise InputError(f"{describe(atom)}: {decode(atom['name'])} has a value that is not finite, or out of range")
+        raise InputError(
+            f"{describe(atom)}: {decode(atom['name'])} has a value that is not finite, or out of range"
+        )
     return atoms
 
 
@@ -178,6 +189,8 @@ def _anisotropy(residues: list[gemmi.Residue], sizes: Column) -> Column | None:
         return None
     anisotropy = np.zeros((sizes.sum(), 6), np.float32)
     chosen = (residue for residue, flag in zip(residues, has_any, strict=True) if flag)
-    anisotropy[np.repeat(has_any, sizes)] = [atom.aniso.elements_pdb() for residue in chosen for atom in residue]
+    anisotropy[np.repeat(has_any, sizes)] = [
+        atom.aniso.elements_pdb() for residue in chosen for atom in residue
+    ]
     anisotropy[~anisotropy.any(axis=1)] = np.nan
     return anisotropy

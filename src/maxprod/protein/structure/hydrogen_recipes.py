@@ -76,7 +76,15 @@ def _recipes(residue: str) -> dict[int, list[Recipe]]:
         turns = {"OG": 3, "OG1": 3, "SG": 3, "OH": 2}.get(atom, 1)
         usual = atom not in _ONLY_IF_GIVEN.get(residue, ())
         recipes[names.index(atom)] = [
-            Recipe(f"H{atom[1:]}{end}", *map(names.index, (far, near)), _LENGTHS[atom[0]], angle, torsion, turns, usual)
+            Recipe(
+                f"H{atom[1:]}{end}",
+                *map(names.index, (far, near)),
+                _LENGTHS[atom[0]],
+                angle,
+                torsion,
+                turns,
+                usual,
+            )
             for end, torsion in torsions.items()
         ]
     return recipes

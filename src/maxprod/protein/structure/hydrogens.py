@@ -36,7 +36,9 @@ def rebuild_hydrogens(plan: Plan, draft: Draft, xyz: Floats, disulfides: Indices
     is_surplus = _displaced_by_proline(plan, xyz, site, positions, on_n)
     parents, ranks = _read_names(kinds[site], site, draft.atoms["name"][rows])
     is_unreadable = is_moved & ((parents < 0) | (RECIPES["name"][kinds[site], parents, ranks] == b""))
-    is_renewed = plan.mutated | (plan.sites.movable & protein.truncated) | flags_at(site[is_unreadable], count)
+    is_renewed = (
+        plan.mutated | (plan.sites.movable & protein.truncated) | flags_at(site[is_unreadable], count)
+    )
     pairs = disulfides[lengths(xyz[disulfides[:, 0], _SG] - xyz[disulfides[:, 1], _SG]) < 3]
     is_bridged = flags_at(pairs.ravel(), count)
     is_surplus |= is_moved & (is_renewed[site] | (is_bridged[site] & (parents == _SG)))
@@ -45,13 +47,19 @@ def rebuild_hydrogens(plan: Plan, draft: Draft, xyz: Floats, disulfides: Indices
     wanted = np.zeros((count, *RECIPES.shape[1:]), bool)
     wanted[is_renewed] = RECIPES["usual"][kinds[is_renewed]]
     wanted[~plan.mutated, CA] = False
-    wanted[is_renewed & ~has_all] &= RECIPES["length"][kinds[is_renewed & ~has_all]] != RECIPES["length"][0, CA, 0]
+    wanted[is_renewed & ~has_all] &= (
+        RECIPES["length"][kinds[is_renewed & ~has_all]] != RECIPES["length"][0, CA, 0]
+    )
     wanted[plan.freed & ~flags_at(site[parents == _SG], count), _SG, 0] = True
     wanted[is_bridged, _SG] = wanted[~has_any] = False
     new_site, new_parent, new_rank = np.nonzero(wanted)
 
     surroundings = _Surroundings(plan, draft)
-    move(draft.atoms, rows[is_moved], _place(xyz, kinds, site[is_moved], parents[is_moved], ranks[is_moved], surroundings))
+    move(
+        draft.atoms,
+        rows[is_moved],
+        _place(xyz, kinds, site[is_moved], parents[is_moved], ranks[is_moved], surroundings),
+    )
     names = RECIPES["name"][kinds[new_site], new_parent, new_rank]
     placed = _place(xyz, kinds, new_site, new_parent, new_rank, surroundings)
 
@@ -69,7 +77,9 @@ def rebuild_hydrogens(plan: Plan, draft: Draft, xyz: Floats, disulfides: Indices
 
 def _is_on_terminal_oxygen(draft: Draft, rows: Column) -> Flags:
     oxygens = np.full((draft.residue[-1] + 1, 3), np.nan)
-    oxygens[draft.residue[draft.slots == TERMINAL_OXYGEN]] = draft.atoms["xyz"][draft.slots == TERMINAL_OXYGEN]
+    oxygens[draft.residue[draft.slots == TERMINAL_OXYGEN]] = draft.atoms["xyz"][
+        draft.slots == TERMINAL_OXYGEN
+    ]
     return lengths(draft.atoms["xyz"][rows] - oxygens[draft.residue[rows]]) < _BONDED
 
 
@@ -127,12 +137,16 @@ def _place(
     normal = unit(np.cross(near - far, axis))
     angle, torsion = np.radians(recipes["angle"])[:, None], np.radians(recipes["torsion"])[:, None]
     centre = parent - recipes["length"][:, None] * np.cos(angle) * axis
-    across, upward = (recipes["length"][:, None] * np.sin(angle) * way for way in (np.cross(normal, axis), normal))
+    across, upward = (
+        recipes["length"][:, None] * np.sin(angle) * way for way in (np.cross(normal, axis), normal)
+    )
     placed: Floats = centre + np.cos(torsion) * across + np.sin(torsion) * upward
 
     rotors = np.flatnonzero(recipes["turns"] > 1)
     tried = torsion[rotors, None] + 2 * np.pi * (np.arange(3) / recipes["turns"][rotors, None])[..., None]
-    points = centre[rotors, None] + np.cos(tried) * across[rotors, None] + np.sin(tried) * upward[rotors, None]
+    points = (
+        centre[rotors, None] + np.cos(tried) * across[rotors, None] + np.sin(tried) * upward[rotors, None]
+    )
     costs = surroundings.cost(points.reshape(-1, 3), sites[rotors].repeat(3)).reshape(-1, 3)
     placed[rotors] = points[np.arange(len(rotors)), costs.argmin(axis=1)]
     return placed

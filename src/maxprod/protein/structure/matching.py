@@ -39,7 +39,10 @@ def _match(heads: Atoms, span: Span) -> Flags:
         raise InputError(f"{span.text} matches nothing: the chains are {listed}")
     numbers, (first, first_code), (last, last_code) = heads["number"], span.first, span.last
     found = in_chain & (numbers >= first) & (numbers <= last)
-    near, codes = numbers[found], np.array([code.upper() for code in heads["insertion"][found].tolist()], "S1")
+    near, codes = (
+        numbers[found],
+        np.array([code.upper() for code in heads["insertion"][found].tolist()], "S1"),
+    )
     found[found] = ((near > first) | (codes >= first_code)) & ((near < last) | (codes <= last_code))
     if not found.any():
         ends = f"{numbers[in_chain].min()} to {numbers[in_chain].max()}"
@@ -67,7 +70,9 @@ def apply_mutations(protein: Protein, text: str) -> Indices:
         letter = decode(_letters(protein, residue[None])[0])
         parent = AMINO_ACIDS[protein.layout.kinds[residue]] if letter != "X" else letter
         if wild_type not in (letter, parent, decode(head["residue"])):
-            raise InputError(f"{place.text} has the wrong wild type: the residue is {describe(head)} ({letter})")
+            raise InputError(
+                f"{place.text} has the wrong wild type: the residue is {describe(head)} ({letter})"
+            )
         if site_of[residue] < 0:
             raise InputError(f"{place.text} cannot be built: {describe(head)} has no usable N, CA and C")
         if kinds[site_of[residue]] not in (-1, kind):
@@ -87,7 +92,9 @@ def apply_sequence(protein: Protein, text: str) -> tuple[Indices, Flags]:
         if (differs & fault).any():
             at = int((differs & fault).argmax())
             found = describe(protein.layout.heads[residues[at]])
-            raise InputError(f"letter {at + 1} of the sequence is {written[at]}, but it is {found}, and {cause}")
+            raise InputError(
+                f"letter {at + 1} of the sequence is {written[at]}, but it is {found}, and {cause}"
+            )
     kinds = np.full(len(protein.layout.heads), -1, np.int32)
     kinds[residues[differs]] = [ONE_LETTER.index(letter) for letter in decode(letters[differs].tobytes())]
     return kinds[protein.residues], flags_at(residues[is_lower], len(kinds))[protein.residues]

@@ -44,7 +44,9 @@ def _rename_mentions(lines: list[bytearray], edits: Edits) -> list[bytearray]:
     kept = []
     for line in lines:
         record = bytes(line[:6])
-        cited = [(at.name, name) for at in MENTIONS.get(record, ()) if (name := names.get(at.read(bytes(line))))]
+        cited = [
+            (at.name, name) for at in MENTIONS.get(record, ()) if (name := names.get(at.read(bytes(line))))
+        ]
         for column, name in cited:
             line[column : column + 3] = name
         if not (cited and record in (b"MODRES", b"HET   ")):
@@ -56,7 +58,9 @@ def _update_seqres(lines: list[bytearray], edits: Edits) -> None:
     places = defaultdict(list)
     for line in lines:
         if line.startswith(b"SEQRES"):
-            places[bytes(line[10:12].strip())] += [(line, at) for at in re.finditer(rb"\w{3}", bytes(line[:70])) if at.start() >= 19]
+            places[bytes(line[10:12].strip())] += [
+                (line, at) for at in re.finditer(rb"\w{3}", bytes(line[:70])) if at.start() >= 19
+            ]
     chains = edits.sequence["chain"]
     for chain in set(chains[edits.new_names != b""].tolist()) & places.keys():
         rows = np.flatnonzero(chains == chain)

@@ -104,7 +104,9 @@ def _read_serials(strings: Column) -> Column:
     return np.where(np.abs(serials) < 2**31, serials, -1).astype(np.int32)
 
 
-def _number_models(atoms: Atoms, at: Column, identifiers: Column, roles: Column, lines: list[bytes]) -> Column:
+def _number_models(
+    atoms: Atoms, at: Column, identifiers: Column, roles: Column, lines: list[bytes]
+) -> Column:
     """Set each atom's model, and return where the models start.
 
     Trajectories may part their frames by END alone, which also stands between files that were joined.

@@ -79,7 +79,9 @@ def read_links(header: bytes) -> list[Link]:
             images = {line[59:65].strip() or b"1555", line[66:72].strip() or b"1555"}
             to_mate = len(images) > 1 and all(len(image) > 3 and image.isdigit() for image in images)
             if first and second:
-                links.append(Link((AtomId(*first, names[0]), AtomId(*second, names[1])), True, to_mate, index))
+                links.append(
+                    Link((AtomId(*first, names[0]), AtomId(*second, names[1])), True, to_mate, index)
+                )
     return links
 
 

@@ -28,7 +28,9 @@ def _sections(document: Document) -> Iterator[bytes]:
     models = document.models
     is_numbered = len(models) > 1 or models[0]["model"][0] != 1
     before = document.before
-    yield re.sub(rb"(?m)^NUMMDL +\d+", b"NUMMDL    %d" % len(models), before) if b"NUMMDL" in before else before
+    yield (
+        re.sub(rb"(?m)^NUMMDL +\d+", b"NUMMDL    %d" % len(models), before) if b"NUMMDL" in before else before
+    )
     bonds = b""
     for atoms in models:
         number = int(atoms["model"][0])
@@ -90,7 +92,9 @@ def _atom_records(atoms: Atoms, serials: Column) -> Column:
     records["name"] = tabulate(_aligned_name, "S4", atoms["name"], atoms["element"])
     records["wide_residue"] = np.strings.rjust(atoms["residue"], 3)
     as_bytes(records["wide_chain"])[:] |= np.where(
-        as_bytes(atoms["chain"])[:, 1:2] > 0, as_bytes(atoms["chain"])[:, :2], as_bytes(atoms["chain"])[:, 1::-1]
+        as_bytes(atoms["chain"])[:, 1:2] > 0,
+        as_bytes(atoms["chain"])[:, :2],
+        as_bytes(atoms["chain"])[:, 1::-1],
     )
     records["element"] = np.strings.rjust(atoms["element"], 2)
     for field in ("altloc", "insertion", "segment"):

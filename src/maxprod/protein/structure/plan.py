@@ -73,7 +73,9 @@ def make_plan(protein: Protein, choices: Choices, frame: Layout | None) -> Plan:
 
     rows = protein.obstacle_rows[~in_mutant[protein.obstacle_rows]]
     if choices.waters == "fixed":
-        rows = np.append(rows, np.flatnonzero(layout.is_heavy & (layout.families == Family.SOLVENT)[layout.residue]))
+        rows = np.append(
+            rows, np.flatnonzero(layout.is_heavy & (layout.families == Family.SOLVENT)[layout.residue])
+        )
     obstacles, elements = layout.xyz[rows], layout.elements[rows]
     if frame is not None:
         obstacles = np.concatenate([obstacles, frame.xyz[frame.is_heavy]])
@@ -95,7 +97,9 @@ def make_plan(protein: Protein, choices: Choices, frame: Layout | None) -> Plan:
         obstacle_elements=elements,
     )
     trusted = movable & ~mutated & (choices.trust_input or (choices.missing and protein.truncated))
-    return Plan(protein, sites, mutated, reasons, freed, bonds, side_chains(trusted) if trusted.any() else None)
+    return Plan(
+        protein, sites, mutated, reasons, freed, bonds, side_chains(trusted) if trusted.any() else None
+    )
 
 
 def _resolve(protein: Protein, choices: Choices) -> tuple[Indices, Flags, Flags]:
@@ -108,7 +112,9 @@ def _resolve(protein: Protein, choices: Choices) -> tuple[Indices, Flags, Flags]
 
     def select_sites(text: str) -> Flags:
         if not (selected := select(protein, text)[protein.residues]).any():
-            raise InputError(f"{text} matches no amino acid with a backbone (for a ligand's site, add within)")
+            raise InputError(
+                f"{text} matches no amino acid with a backbone (for a ligand's site, add within)"
+            )
         return selected
 
     has_atom = protein.layout.rows[protein.residues, CB:] >= 0
@@ -122,11 +128,19 @@ def _resolve(protein: Protein, choices: Choices) -> tuple[Indices, Flags, Flags]
 
     centre = protein.per_residue(protein.truncated) if choices.missing else None
     if choices.only:
-        named = select(protein, choices.only) if choices.within else protein.per_residue(select_sites(choices.only))
+        named = (
+            select(protein, choices.only)
+            if choices.within
+            else protein.per_residue(select_sites(choices.only))
+        )
         centre = named if centre is None else centre & named
     # Mutations alone leave the rest in place, unless the rest is a bare backbone.
     is_local = bool(choices.mutate and not choices.keep and has_atom[:, 1:].any())
     if centre is None and not is_local and choices.within is None:
         return kinds, np.ones(count, bool), requested
     centre = protein.per_residue(kinds >= 0) | (False if centre is None else centre)
-    return kinds, shell(protein, centre, choices.within) if choices.within else centre[protein.residues], requested
+    return (
+        kinds,
+        shell(protein, centre, choices.within) if choices.within else centre[protein.residues],
+        requested,
+    )

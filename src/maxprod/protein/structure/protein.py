@@ -139,7 +139,9 @@ def find_protein(atoms: Atoms, links: list[Link], connections: Column | None) ->
         raise InputError(_why_no_sites(layout, is_amino_acid))
 
     is_heavy, owner = layout.is_heavy, layout.residue
-    is_modified = (layout.families != Family.STANDARD) | layout.residues_with(is_heavy & (layout.slots == FOREIGN))
+    is_modified = (layout.families != Family.STANDARD) | layout.residues_with(
+        is_heavy & (layout.slots == FOREIGN)
+    )
     is_context = is_heavy & (layout.families != Family.SOLVENT)[owner]
     is_obstacle = is_context & (~is_site[owner] | (is_modified[owner] & (layout.slots >= STRAY)))
     check_crowding(layout.xyz[is_obstacle | (is_context & (layout.slots < CB))])
@@ -192,7 +194,9 @@ def _why_no_sites(layout: Layout, is_amino_acid: Flags) -> str:
     if not len(has):
         return "there is no protein to pack: no residue is an amino acid in a chain"
     if has.all(axis=1).any():
-        return "no residue has a sound backbone: N, CA and C are collapsed or far apart (are they in angstroms?)"
+        return (
+            "no residue has a sound backbone: N, CA and C are collapsed or far apart (are they in angstroms?)"
+        )
     found = "only CA atoms" if has[:, CA].any() and not has[:, [N, C]].any() else "no complete backbone"
     return f"the protein has {found}, and side chains are built on N, CA and C: rebuild the backbone first"
 
@@ -203,7 +207,9 @@ def _place_missing_oxygens(layout: Layout, xyz: Floats, following: Indices, lack
         return
     n, ca, c = (xyz[lacking, slot] for slot in (N, CA, C))
     terminal = np.full(len(xyz), -1, np.int32)
-    terminal[layout.residue[layout.slots == TERMINAL_OXYGEN]] = np.flatnonzero(layout.slots == TERMINAL_OXYGEN)
+    terminal[layout.residue[layout.slots == TERMINAL_OXYGEN]] = np.flatnonzero(
+        layout.slots == TERMINAL_OXYGEN
+    )
     third = layout.positions(np.where(following >= 0, layout.rows[following, N], terminal)[lacking])
     third = np.where(np.isnan(third), c + ca - n, third)
     xyz[lacking, O] = c + np.float32(_CARBONYL_LENGTH) * unit(unit(c - ca) + unit(c - third))

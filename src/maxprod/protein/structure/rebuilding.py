@@ -13,7 +13,9 @@ from maxprod.protein.structure.document import Atoms
 from maxprod.protein.structure.names import ATOM_SLOTS, CA, CB, HYDROGEN, STRAY, O
 from maxprod.protein.structure.plan import Plan
 
-_NAMES = np.array([(*BACKBONE_ATOMS, *atoms, *[""] * 10)[:ATOM_SLOTS] for atoms in SIDE_CHAIN_ATOMS.values()], "S8")
+_NAMES = np.array(
+    [(*BACKBONE_ATOMS, *atoms, *[""] * 10)[:ATOM_SLOTS] for atoms in SIDE_CHAIN_ATOMS.values()], "S8"
+)
 _RESIDUE_NAMES = np.array(AMINO_ACIDS, "S8")
 _CG, _SE, _CE = range(CB + 1, CB + 4)
 _SELENIUM_BOND = 1.95
@@ -67,7 +69,11 @@ def rebuild(plan: Plan, side_chains: Floats, disulfides: Indices) -> Atoms:
     protein, layout, sites = plan.protein, plan.protein.layout, plan.sites
     is_rebuilt, is_mutated = protein.per_residue(sites.movable), protein.per_residue(plan.mutated)
     is_replaced = is_mutated[layout.residue] & is_side_chain(layout.slots) & (layout.slots != HYDROGEN)
-    is_dropped = layout.repeated | is_replaced | (is_rebuilt[layout.residue] & (~layout.chosen | (layout.slots >= STRAY)))
+    is_dropped = (
+        layout.repeated
+        | is_replaced
+        | (is_rebuilt[layout.residue] & (~layout.chosen | (layout.slots >= STRAY)))
+    )
     draft = Draft(layout.atoms, layout.residue, layout.slots).take(np.flatnonzero(~is_dropped))
 
     lacks = layout.rows[protein.residues] < 0
@@ -75,15 +81,23 @@ def rebuild(plan: Plan, side_chains: Floats, disulfides: Indices) -> Atoms:
     site, slot = np.nonzero(lacks & sites.movable[:, None] & (_NAMES != b"")[sites.kinds])
     if len(site):
         added = Draft(new_atoms(plan, site, _NAMES[sites.kinds[site], slot]), protein.residues[site], slot)
-        _inherit_b_factors(added, layout.atoms[is_replaced & layout.chosen], layout.residue[is_replaced & layout.chosen])
+        _inherit_b_factors(
+            added, layout.atoms[is_replaced & layout.chosen], layout.residue[is_replaced & layout.chosen]
+        )
         draft = draft.merged_with(added, flags_at(added.residue, len(layout.heads)))
 
     atoms, names = draft.atoms, residue_names(plan)
-    xyz = np.concatenate([sites.backbone, np.where(sites.movable[:, None, None], side_chains, sites.kept)], axis=1)
-    _lengthen_selenium_bonds(draft, xyz, sites.movable & (names[protein.residues] == b"MSE"), protein.residues)
+    xyz = np.concatenate(
+        [sites.backbone, np.where(sites.movable[:, None, None], side_chains, sites.kept)], axis=1
+    )
+    _lengthen_selenium_bonds(
+        draft, xyz, sites.movable & (names[protein.residues] == b"MSE"), protein.residues
+    )
     owners = protein.per_residue(np.arange(len(xyz)))[draft.residue]
     is_new_oxygen = (draft.slots == O) & lacks[owners, O]
-    is_built = is_rebuilt[draft.residue] & (is_new_oxygen | ((draft.slots >= CB) & (draft.slots < ATOM_SLOTS)))
+    is_built = is_rebuilt[draft.residue] & (
+        is_new_oxygen | ((draft.slots >= CB) & (draft.slots < ATOM_SLOTS))
+    )
     rows = np.flatnonzero(is_built)
     move(atoms, rows, xyz[owners[rows], draft.slots[rows]])
 
