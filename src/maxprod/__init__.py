@@ -15,6 +15,8 @@ _HOMES = {
     "Packed": "maxprod.protein.packed",
     "pack": "maxprod.protein.api",
     "pack_designs": "maxprod.protein.api",
+    "pack_files": "maxprod.protein.batch.running",
+    "write_page": "maxprod.protein.page",
     "Packer": "maxprod.protein.packer",
     "evaluate": "maxprod.protein.evaluation",
 }

@@ -1,0 +1,90 @@
+"""`maxprod pack`."""
+
+from __future__ import annotations
+
+import sys
+from dataclasses import fields
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from maxprod.cli.pack_options import pack_options
+from maxprod.errors import InputError
+from maxprod.protein.settings import Settings
+
+if TYPE_CHECKING:
+    from maxprod.protein.batch.jobs import Job
+
+
+@click.command("pack")
+@pack_options
+def command(
+    inputs: tuple[Path, ...],
+    more_inputs: tuple[Path, ...],
+    sequence_file: Path | None,
+    threads: int | None,
+    **options: Any,
+) -> None:
+    """Build the side chains of INPUTS: PDB or mmCIF files, gzipped or not, or folders of them.
+
+    One file in gives one file out, in the format of its extension. Several files, a folder or several
+    sequences are a batch, and then -o, --report, --html and --graph name folders.
+
+    A SELECTION lists chains, ranges and residues: A,B:10-25,H:100A
+
+    \b
+    The command line of SCWRL4 and FASPR works too:
+      maxprod -i in.pdb -o out.pdb [-s sequence.txt] [-f frame.pdb]
+    """
+    from maxprod.protein.batch.jobs import pack_one
+    from maxprod.protein.batch.planning import Plan, Targets
+
+    if not (inputs := inputs + more_inputs):
+        raise click.UsageError("give a structure file or a folder to pack")
+    targets = Targets(**{field.name: options.pop(field.name) for field in fields(Targets)})
+    batch = {name: options.pop(name) for name in ("summary", "resume", "scheduler")}
+    plan = Plan(inputs, targets, _checked(options, sequence_file), sequence_file)
+    if plan.is_batch or any(batch.values()):
+        _pack_batch(plan.batch(), threads=threads, **batch)
+    else:
+        for message in pack_one(plan.single(), threads).messages:
+            click.echo(f"Warning: {message}", err=True)
+
+
+def _checked(options: dict[str, Any], sequence_file: Path | None) -> dict[str, Any]:
+    """The keywords for `maxprod.pack`. Those at odds with each other are bad usage, whatever the files."""
+    from maxprod.protein.choices import Choices
+
+    options |= {
+        name: ",".join(options[name]) if options[name] else None for name in ("mutate", "only", "keep")
+    }
+    if options.pop("whole_assembly") and options["assembly"] is None:
+        options["assembly"] = "1"
+    known: dict[str, Any] = options | {"sequence": "A" if sequence_file else None}
+    try:
+        for group in (Settings, Choices):
+            group(**{field.name: known[field.name] for field in fields(group) if field.name in known})
+    except InputError as error:
+        raise click.UsageError(str(error)) from error
+    return options
+
+
+def _pack_batch(jobs: list[Job], **batch: Any) -> None:
+    from tqdm import tqdm
+
+    from maxprod.protein.batch.running import run_batch
+
+    tqdm.monitor_interval = 0  # no thread of its own: the workers are forked from this process
+    totals = dict.fromkeys(("packed", "resumed", "failed"), 0)
+    with tqdm(total=len(jobs), unit="file", disable=None) as bar:
+        for outcome in run_batch(jobs, **batch):
+            totals[outcome.status] += 1
+            lead = "Error" if outcome.status == "failed" else f"Warning: {outcome.job.output.name}"
+            for message in outcome.messages:
+                bar.write(f"{lead}: {message}", sys.stderr)
+            bar.update()
+    counted = ", ".join(f"{count} {status}" for status, count in totals.items() if count)
+    click.echo(f"{jobs[0].output.parent}: {counted}", err=True)
+    if totals["failed"]:
+        raise click.exceptions.Exit(1)

@@ -1,0 +1,78 @@
+"""What the page shows, as plain data. Atoms, edges and clashes name residues by their index in `residues`."""
+
+from typing import Any
+
+import gemmi
+import numpy as np
+
+from maxprod.protein.clashes import ATOM_NAMES, find_clashes
+from maxprod.protein.packed import Packed
+from maxprod.protein.packing import Packing
+from maxprod.protein.residues import AMINO_ACIDS
+from maxprod.protein.sites import Floats, Indices, Sites
+
+_COLUMNS = (
+    "group_PDB id type_symbol label_atom_id label_comp_id label_asym_id label_seq_id Cartn_x Cartn_y Cartn_z"
+)
+_EDGES_PER_RESIDUE = 10  # of the strongest; more would only hide the structure
+_FORBIDDEN = 1e6  # JSON has no infinity
+
+
+def describe(packed: Packed) -> dict[str, Any]:
+    sites, residue_of = packed.sites, np.asarray(packed.site_residues)
+    side_chains = np.where(sites.movable[:, None, None], packed.packing.side_chains[0].xyz, sites.kept)
+    atoms = np.concatenate([sites.backbone, side_chains], axis=1)
+    report = packed.report()
+    shown = ("chain", "number", "insertion_code", "name", "status", "reason", "chi", "confidence")
+    return {
+        "residues": [{key: residue.get(key) for key in shown} for residue in report["residues"]],
+        "energy": report["energy"],
+        "warnings": packed.warnings,
+        "atoms": _mmcif(sites, atoms, residue_of),
+        "edgeCount": packed.packing.graph.factor_count,
+        "edges": _edges(packed.packing, residue_of),
+        "clashes": _clashes(sites.kinds, atoms, residue_of),
+    }
+
+
+def _mmcif(sites: Sites, atoms: Floats, residue_of: Indices) -> str:
+    """The heavy atoms that the packer saw, under labels of our own: the viewer's parser gets no user text."""
+    site, slot = np.nonzero(~np.isnan(atoms[..., 0]))
+    kinds, fragments = sites.kinds[site], np.cumsum(sites.previous < 0)[site]
+    protein = (
+        f"ATOM 1 {name[0]} {name} {AMINO_ACIDS[kind]} P{fragment} {residue} {x:.2f} {y:.2f} {z:.2f}"
+        for name, kind, fragment, residue, (x, y, z) in zip(
+            *(
+                a.tolist()
+                for a in (ATOM_NAMES[kinds, slot], kinds, fragments, residue_of[site], atoms[site, slot])
+            ),
+            strict=True,
+        )
+    )
+    others = (
+        f"HETATM 1 {gemmi.Element(number).name} X UNL L -1 {x:.2f} {y:.2f} {z:.2f}"
+        for number, (x, y, z) in zip(sites.obstacle_elements.tolist(), sites.obstacles.tolist(), strict=True)
+    )
+    header = (f"_atom_site.{column}" for column in _COLUMNS.split())
+    return "\n".join(["data_packed", "loop_", *header, *protein, *others, "#", ""])
+
+
+def _edges(packing: Packing, residue_of: Indices) -> list[tuple[int, int, float]]:
+    """Two residues, and the range of their pair energies; the widest first."""
+    graph = packing.graph
+    starts = graph.table_starts[:-1]
+    highest = np.minimum(np.maximum.reduceat(graph.tables, starts), _FORBIDDEN)
+    spread = highest - np.minimum(np.minimum.reduceat(graph.tables, starts), _FORBIDDEN)
+    order = np.argsort(-spread, kind="stable")[: _EDGES_PER_RESIDUE * graph.variable_count]
+    first, second = residue_of[packing.rotamers.sites[graph.scopes.reshape(-1, 2)[order]]].T.tolist()
+    return list(zip(first, second, spread[order].astype(float).round(2).tolist(), strict=True))
+
+
+def _clashes(kinds: Indices, atoms: Floats, residue_of: Indices) -> list[dict[str, Any]]:
+    """The closest first."""
+    found = find_clashes(kinds, atoms)
+    residues, names = residue_of[found.residues], ATOM_NAMES[kinds[found.residues], found.slots]
+    return [
+        {"residues": residues[k].tolist(), "atoms": names[k].tolist(), "distance": float(found.distance[k])}
+        for k in np.argsort(found.distance)
+    ]
