@@ -104,7 +104,7 @@ def lengths(vectors: Floats) -> Floats:
 
 
 def unit(vectors: Floats) -> Floats:
-    scaled: Floats = vectors / np.maximum(lengths(vectors), 1e-6)[..., None]
+    scaled: Floats = vectors / np.maximum(lengths(vectors), np.float32(1e-6))[..., None]
     return scaled
 
 

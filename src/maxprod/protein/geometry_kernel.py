@@ -1,5 +1,7 @@
-# mypy: disable-error-code="untyped-decorator, no-any-return, valid-type"
+# mypy: disable-error-code="untyped-decorator, no-any-return, valid-type, attr-defined"
 """Builds side chains atom by atom from bond lengths, angles and dihedrals."""
+
+from typing import Any
 
 import cython
 from cython.cimports.libc.math import NAN, cosf, sinf, sqrtf
@@ -101,7 +103,7 @@ class Builder:
     internals: cython.const[cython.float][:, :, ::1]
     ring_closure: cython.const[cython.float][::1]
 
-    def __init__(self, **tables: object) -> None:
+    def __init__(self, **tables: Any) -> None:
         self.atom_counts = tables["atom_counts"]
         self.references = tables["references"]
         self.turned_by = tables["turned_by"]

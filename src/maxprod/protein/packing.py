@@ -103,6 +103,10 @@ def pack_sites(sites: Sites, settings: Settings, prior: Floats | None = None) ->
 
 
 def _rotamer_graph(sites: Sites, settings: Settings, prior_chi: Floats | None) -> RotamerGraph:
+    if settings.energy == "learned":
+        from maxprod.protein.learned import graph as learned
+
+        return learned.rotamer_graph(sites, settings, prior_chi)
     from maxprod.protein import scwrl
 
     return scwrl.rotamer_graph(sites, settings, prior_chi)

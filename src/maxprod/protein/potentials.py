@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from maxprod.protein.candidates import Atoms, Candidates
+from maxprod.protein.candidates import Atoms, Block, Candidates
 from maxprod.protein.contacts import Contacts, NeighbourSearch
 from maxprod.protein.potentials_kernel import Layout, add_energies
 from maxprod.protein.sites import Floats, Indices, Sites
@@ -72,20 +72,21 @@ class FixedField:
         self._potential, self._sites, self._fixed = potential, sites, fixed
         self._search = NeighbourSearch(fixed.xyz, potential.reach)
 
-    def lookups(self, candidates: Candidates, block_atoms: int = BLOCK_ATOMS) -> Iterator[Lookups]:
-        """Block by block, the look-ups whose sums are the candidates' self energies."""
+    def meet(
+        self, candidates: Candidates, block_atoms: int = BLOCK_ATOMS
+    ) -> Iterator[tuple[Block, Contacts, Lookups]]:
+        """Block by block, the contacts, and the look-ups whose sums are the candidates' self energies."""
         layout = Layout(self._potential, self._sites, candidates)
         for block in candidates.blocks(block_atoms):
             contacts = self._search.around(candidates.atoms.xyz[block.atoms], block.groups)
-            lookups = Lookups.empty(
-                contacts, block.candidates.stop - block.candidates.start, block.candidates.start
-            )
+            first, end = block.candidates.start, block.candidates.stop
+            lookups = Lookups.empty(contacts, end - first, first)
             layout.against_fixed(block.atoms.start, contacts, self._fixed, lookups)
-            yield lookups
+            yield block, contacts, lookups
 
     def energies(self, candidates: Candidates, values: Floats) -> Floats:
         """Each candidate's energy against the fixed atoms."""
-        return np.concatenate([lookups.energies(values) for lookups in self.lookups(candidates)])
+        return np.concatenate([lookups.energies(values) for *_, lookups in self.meet(candidates)])
 
 
 def pair_lookups(

@@ -1,6 +1,8 @@
 # mypy: disable-error-code="untyped-decorator, no-any-return, valid-type"
 """Turns contacts into look-ups in a piecewise-linear table, and sums those."""
 
+from typing import Any
+
 import cython
 import numpy as np
 
@@ -24,7 +26,7 @@ class Layout:
     latest_partner: cython.int[::1]
     table_starts: cython.int[::1]
 
-    def __init__(self, potential: object, sites: object, candidates: object) -> None:
+    def __init__(self, potential: Any, sites: Any, candidates: Any) -> None:
         self.rows, self.columns, self.ramps = potential.rows, potential.columns, potential.ramps
         self.knot_count = potential.knot_count
         self.previous, self.following = sites.previous, sites.following
@@ -45,7 +47,7 @@ class Layout:
         highest: cython.float = self.knot_count - 1.000002
         return min(max(position, lowest), highest)
 
-    def against_fixed(self, first_atom: cython.int, contacts: object, fixed: object, lookups: object) -> None:
+    def against_fixed(self, first_atom: cython.int, contacts: Any, fixed: Any, lookups: Any) -> None:
         """Cells are the candidates, counted from the first atom's."""
         starts: cython.const[cython.int][::1] = contacts.starts
         others: cython.const[cython.int][::1] = contacts.others
@@ -76,7 +78,7 @@ class Layout:
                     knots[k] = (row * self.ramps.shape[1] + column) * self.knot_count + knot
 
     def between_candidates(
-        self, first_atom: cython.int, contacts: object, lookups: object, edges: cython.int[:, ::1]
+        self, first_atom: cython.int, contacts: Any, lookups: Any, edges: cython.int[:, ::1]
     ) -> tuple[int, int]:
         """Cells are those of row-major pair tables, one for each of `edges`. Returns how many of both."""
         starts: cython.const[cython.int][::1] = contacts.starts
@@ -116,7 +118,7 @@ class Layout:
 
 
 def add_energies(
-    lookups: object, values: cython.const[cython.float][::1], energies: cython.float[::1]
+    lookups: Any, values: cython.const[cython.float][::1], energies: cython.float[::1]
 ) -> None:
     cells: cython.const[cython.int][::1] = lookups.cells
     knots: cython.const[cython.int][::1] = lookups.knots
@@ -129,7 +131,7 @@ def add_energies(
 
 
 def add_value_gradients(
-    lookups: object, energy_gradients: cython.const[cython.float][::1], value_gradients: cython.float[::1]
+    lookups: Any, energy_gradients: cython.const[cython.float][::1], value_gradients: cython.float[::1]
 ) -> None:
     """The backward pass of `add_energies`."""
     cells: cython.const[cython.int][::1] = lookups.cells

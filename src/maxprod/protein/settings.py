@@ -41,7 +41,7 @@ class Settings:
         Results do not depend on it.
     """
 
-    energy: str = "scwrl"
+    energy: str = "learned"
     effort: str = "default"
     solver: str | None = None
     model: Path | None = None
