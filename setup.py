@@ -3,8 +3,10 @@
 MAXPROD_PORTABLE=1 builds for x86-64 processors without AVX2. MAXPROD_CHECKED=1 compiles bounds checks in.
 """
 
+import compileall
 import os
 import platform
+import sys
 from pathlib import Path
 
 from Cython.Build import cythonize
@@ -33,6 +35,10 @@ def kernel(path: Path) -> Extension:
 
 BUILD.mkdir(parents=True, exist_ok=True)
 runtime = Extension(SHARED_RUNTIME, [str(BUILD / "_cython_runtime.c")], extra_compile_args=BASELINE_FLAGS)
+
+if {"editable_wheel", "--inplace"} & {*sys.argv}:
+    # As pip does for other installs. Where Python may not write bytecode, every start would compile it anew.
+    compileall.compile_dir("src", quiet=1)
 
 setup(
     ext_modules=cythonize(

@@ -8,6 +8,8 @@ from pathlib import Path
 from maxprod import __version__
 from maxprod.files import write_atomically
 from maxprod.protein.batch.jobs import Job
+from maxprod.protein.choices import Choices
+from maxprod.protein.settings import Settings
 
 _STAMP = ".maxprod-options"
 
@@ -15,7 +17,11 @@ _STAMP = ".maxprod-options"
 def stamp_options(folder: Path, jobs: Sequence[Job]) -> float:
     """Record the jobs' options in `folder`. Returns the time before which its files had other options."""
     stamp = folder / _STAMP
-    distinct = {json.dumps(dict(job.options), sort_keys=True, default=str) for job in jobs}
+    defaults = vars(Settings()) | vars(Choices())
+    chosen = (
+        {key: value for key, value in job.options.items() if value != defaults.get(key)} for job in jobs
+    )
+    distinct = {json.dumps(options, sort_keys=True, default=str) for options in chosen}
     content = "\n".join([f"maxprod {__version__}", *sorted(distinct), ""]).encode()
     if not stamp.exists():
         write_atomically(stamp, content)

@@ -6,6 +6,7 @@ const scene = JSON.parse(byId("scene").textContent);
 const theme = (name) => getComputedStyle(document.documentElement).getPropertyValue(`--${name}`).trim();
 const [KEPT, LIGAND, EDGE, CLASH] = ["kept", "ligand", "edge", "clash"].map(theme);
 const SCALE = [[215, 48, 39], [252, 141, 89], [250, 210, 100], [120, 178, 220], [44, 98, 176]];
+const BACKBONE = { color: "#dfe2e6", style: "trace", thickness: 0.25 };
 const MAX_ROWS = 3000;
 const MAX_CYLINDERS = 3000; // beyond this, lines keep the view quick
 
@@ -33,13 +34,15 @@ function createView() {
   const colorfunc = (atom) => colours[atom.resi];
   const large = scene.residues.length > MAX_CYLINDERS;
   let focused = [];
+  const edgesOfFocus = () => scene.edges.filter((edge) => focused.includes(edge[0]) || focused.includes(edge[1]));
 
   function drawAtoms() {
-    model.setStyle({}, byId("show-cartoon").checked ? { cartoon: { colorfunc, style: "trace", thickness: 0.3 } } : {});
+    model.setStyle({}, byId("show-cartoon").checked ? { cartoon: BACKBONE } : {});
     if (byId("show-side-chains").checked) {
-      const sideChain = ({ hetflag, atom, resn }) =>
-        !hetflag && atom !== "C" && atom !== "O" && (atom !== "N" || resn === "PRO");
-      model.setStyle({ predicate: sideChain }, { [large ? "line" : "stick"]: { colorfunc, radius: 0.17 } }, true);
+      const near = new Set(edgesOfFocus().flatMap((edge) => edge.slice(0, 2)));
+      const sideChain = ({ hetflag, atom, resn, resi }) =>
+        !hetflag && atom !== "C" && atom !== "O" && (atom !== "N" || resn === "PRO") && (!focused.length || near.has(resi));
+      model.setStyle({ predicate: sideChain }, { [large && !focused.length ? "line" : "stick"]: { colorfunc, radius: 0.17 } }, true);
     }
     const colorscheme = { prop: "elem", map: { ...$3Dmol.elementColors.Jmol, C: LIGAND } };
     model.setStyle({ hetflag: true }, { stick: { colorscheme, radius: 0.28 }, sphere: { colorscheme, scale: 0.25 } });
@@ -57,11 +60,11 @@ function createView() {
 
   function drawGraph() {
     viewer.removeAllShapes();
-    const touchesFocus = (edge) => focused.includes(edge[0]) || focused.includes(edge[1]);
-    const chosen = focused.length ? scene.edges.filter(touchesFocus) : scene.edges.slice(0, byId("edges").value);
+    const chosen = focused.length ? edgesOfFocus() : scene.edges.slice(0, byId("edges").value);
     const edges = byId("show-graph").checked ? chosen : [];
     drawLinks(edges.map(([first, second]) => [place(first, "CA"), place(second, "CA")]), EDGE, 0.06);
-    drawLinks(scene.clashes.map((c) => c.residues.map((residue, k) => place(residue, c.atoms[k]))), CLASH, 0.25);
+    const clashes = scene.clashes.filter((c) => !focused.length || c.residues.some((r) => focused.includes(r)));
+    drawLinks(clashes.map((c) => c.residues.map((residue, k) => place(residue, c.atoms[k]))), CLASH, 0.2);
     byId("edges-drawn").textContent = `${edges.length} of ${scene.edgeCount} edges`;
   }
 
@@ -76,7 +79,7 @@ function createView() {
     viewer.removeAllLabels();
     for (const residue of focused) viewer.addLabel(labels[residue], { position: place(residue, "CA"), fontSize: 13, inFront: true });
     viewer.zoomTo(focused.length ? { resi: focused } : {});
-    viewer.zoom(focused.length ? 0.6 : 1.15);
+    if (focused.length) viewer.zoom(0.6);
     draw();
   }
 
