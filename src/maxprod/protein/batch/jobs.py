@@ -14,7 +14,7 @@ from maxprod.protein.structure.formats import format_of
 FILE_OPTIONS = ("frame", "library", "model")
 
 
-@dataclass(frozen=True, kw_only=True)
+@dataclass(frozen=True, eq=False, kw_only=True)
 class Job:
     """Pack `source` into `output` with `options`, the keywords of `maxprod.pack`.
 
@@ -41,7 +41,7 @@ class Job:
         return [path for path in (self.output, self.report, self.page, self.graph) if path]
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Outcome:
     """What came of a job.
 

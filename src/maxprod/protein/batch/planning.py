@@ -15,7 +15,7 @@ from maxprod.protein.structure.formats import SUFFIXES
 _OTHER_SUFFIXES = (".json", ".html", ".uai")
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False, repr=False)
 class Targets:
     """Where results go: files for one job, folders for a batch."""
 
@@ -34,7 +34,7 @@ class Targets:
         )
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False, repr=False)
 class Plan:
     """What was asked for: `inputs` packed into `targets` with `options`, for each sequence in a file."""
 
