@@ -9,7 +9,7 @@ from maxprod.protein.contacts_kernel import CellList
 from maxprod.protein.sites import Floats, Indices
 
 MOST_CONTACTS_PER_POINT = 4096
-_SPARE_ROOM = 32768  # the kernel wants room for a whole neighbourhood before it looks at a point
+_SPARE_ROOM = 32800  # the kernel wants room for a whole neighbourhood before it looks at a point
 
 
 def starts_of(counts: np.ndarray) -> Indices:

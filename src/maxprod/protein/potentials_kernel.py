@@ -1,10 +1,37 @@
-# mypy: disable-error-code="untyped-decorator, no-any-return, valid-type"
+# mypy: disable-error-code="untyped-decorator, no-any-return, valid-type, attr-defined"
 """Turns contacts into look-ups in a piecewise-linear table, and sums those."""
 
 from typing import Any
 
 import cython
 import numpy as np
+
+
+Row = cython.struct(
+    ramps=cython.p_const_float, first_knot=cython.int, knot_count=cython.int, last=cython.float
+)
+
+
+@cython.cfunc
+@cython.inline
+@cython.nogil
+@cython.exceptval(check=False)
+def _look_up(
+    row: Row,
+    count: cython.Py_ssize_t,
+    distances: cython.p_const_float,
+    knots: cython.p_int,
+    fractions: cython.p_float,
+) -> cython.void:
+    """`knots` come holding columns. Set the knot below each distance, and how far on to the next it lies."""
+    zero: cython.float = 0
+    k: cython.Py_ssize_t
+    for k in range(count):
+        fractions[k] = (distances[k] - row.ramps[2 * knots[k]]) * row.ramps[2 * knots[k] + 1]
+    for k in range(count):  # apart from the look-ups, so that it vectorises
+        position: cython.float = min(max(fractions[k], zero), row.last)
+        whole: cython.int = cython.cast(cython.int, position)
+        knots[k], fractions[k] = row.first_knot + knots[k] * row.knot_count + whole, position - whole
 
 
 @cython.final
@@ -40,12 +67,12 @@ class Layout:
     @cython.inline
     @cython.nogil
     @cython.exceptval(check=False)
-    def _position(self, row: cython.int, column: cython.int, distance: cython.float) -> cython.float:
-        """How many knots along its table a distance lies, just short of the last at most."""
-        position: cython.float = (distance - self.ramps[row, column, 0]) * self.ramps[row, column, 1]
-        lowest: cython.float = 0
-        highest: cython.float = self.knot_count - 1.000002
-        return min(max(position, lowest), highest)
+    def _row(self, atom: cython.int) -> Row:
+        row: cython.int = self.rows[self.labels[atom]]
+        first_knot: cython.int = row * self.ramps.shape[1] * self.knot_count
+        return Row(
+            cython.address(self.ramps[row, 0, 0]), first_knot, self.knot_count, self.knot_count - 1.000002
+        )
 
     def against_fixed(self, first_atom: cython.int, contacts: Any, fixed: Any, lookups: Any) -> None:
         """Cells are the candidates, counted from the first atom's."""
@@ -58,24 +85,38 @@ class Layout:
         knots: cython.int[::1] = lookups.knots
         fractions: cython.float[::1] = lookups.fractions
         first_candidate: cython.int = lookups.first_cell
+        columns: cython.p_const_int = cython.address(self.columns[0, 0])
+        stride: cython.int = self.columns.shape[1]
         point: cython.int
-        k: cython.int
+        k: cython.Py_ssize_t
         with cython.nogil:
             for point in range(starts.shape[0] - 1):
                 atom: cython.int = first_atom + point
-                row: cython.int = self.rows[self.labels[atom]]
+                row: Row = self._row(atom)
                 site: cython.int = self.atom_sites[atom]
                 before: cython.int = self.previous[site] if self.previous[site] >= 0 else -2
                 after: cython.int = self.following[site] if self.following[site] >= 0 else -2
                 cell: cython.int = self.atom_candidates[atom] - first_candidate
-                for k in range(starts[point], starts[point + 1]):
-                    home: cython.int = fixed_sites[others[k]]
-                    relation: cython.int = (home == site) | 2 * (home == before) | 3 * (home == after)
-                    column: cython.int = self.columns[relation, fixed_labels[others[k]]]
-                    position: cython.float = self._position(row, column, distances[k])
-                    knot: cython.int = cython.cast(cython.int, position)
-                    cells[k], fractions[k] = cell, position - knot
-                    knots[k] = (row * self.ramps.shape[1] + column) * self.knot_count + knot
+                first: cython.Py_ssize_t = starts[point]
+                end: cython.Py_ssize_t = starts[point + 1]
+                if first == end:
+                    continue
+                for k in range(first, end):
+                    other: cython.int = others[k]
+                    cells[k], knots[k] = fixed_sites[other], fixed_labels[other]
+                for k in range(first, end):
+                    home: cython.int = cells[k]
+                    knots[k] += stride * ((home == site) | 2 * (home == before) | 3 * (home == after))
+                    cells[k] = cell
+                for k in range(first, end):
+                    knots[k] = columns[knots[k]]
+                _look_up(
+                    row,
+                    end - first,
+                    cython.address(distances[first]),
+                    cython.address(knots[first]),
+                    cython.address(fractions[first]),
+                )
 
     def between_candidates(
         self, first_atom: cython.int, contacts: Any, lookups: Any, edges: cython.int[:, ::1]
@@ -87,18 +128,23 @@ class Layout:
         cells: cython.int[::1] = lookups.cells
         knots: cython.int[::1] = lookups.knots
         fractions: cython.float[::1] = lookups.fractions
+        columns: cython.p_const_int = cython.address(self.columns[0, 0])
         edge_count: cython.int = 0
         cell_count: cython.int = 0
         point: cython.int
-        k: cython.int
+        k: cython.Py_ssize_t
         with cython.nogil:
             for point in range(starts.shape[0] - 1):
                 atom: cython.int = first_atom + point
-                row: cython.int = self.rows[self.labels[atom]]
+                row: Row = self._row(atom)
                 variable: cython.int = self.variables[self.atom_candidates[atom]]
                 state: cython.int = self.atom_candidates[atom] - self.starts[variable]
                 state_count: cython.int = self.starts[variable + 1] - self.starts[variable]
-                for k in range(starts[point], starts[point + 1]):
+                first: cython.Py_ssize_t = starts[point]
+                end: cython.Py_ssize_t = starts[point + 1]
+                if first == end:
+                    continue
+                for k in range(first, end):
                     candidate: cython.int = self.atom_candidates[others[k]]
                     partner: cython.int = self.variables[candidate]
                     width: cython.int = self.starts[partner + 1] - self.starts[partner]
@@ -108,26 +154,32 @@ class Layout:
                         edges[edge_count, 0], edges[edge_count, 1] = variable, partner
                         edge_count += 1
                         cell_count += state_count * width
-                    column: cython.int = self.columns[0, self.labels[others[k]]]
-                    position: cython.float = self._position(row, column, distances[k])
-                    knot: cython.int = cython.cast(cython.int, position)
                     cells[k] = self.table_starts[partner] + state * width + candidate
-                    fractions[k] = position - knot
-                    knots[k] = (row * self.ramps.shape[1] + column) * self.knot_count + knot
+                    knots[k] = columns[self.labels[others[k]]]
+                _look_up(
+                    row,
+                    end - first,
+                    cython.address(distances[first]),
+                    cython.address(knots[first]),
+                    cython.address(fractions[first]),
+                )
         return edge_count, cell_count
 
 
-def add_energies(
-    lookups: Any, values: cython.const[cython.float][::1], energies: cython.float[::1]
-) -> None:
+def add_energies(lookups: Any, values: cython.const[cython.float][::1], energies: cython.float[::1]) -> None:
     cells: cython.const[cython.int][::1] = lookups.cells
     knots: cython.const[cython.int][::1] = lookups.knots
     fractions: cython.const[cython.float][::1] = lookups.fractions
-    k: cython.Py_ssize_t
+    quarter: cython.Py_ssize_t = (cells.shape[0] + 3) // 4
+    step: cython.Py_ssize_t
+    lane: cython.Py_ssize_t
     with cython.nogil:
-        for k in range(cells.shape[0]):
-            below: cython.float = values[knots[k]]
-            energies[cells[k]] += below + fractions[k] * (values[knots[k] + 1] - below)
+        for step in range(quarter):
+            for lane in range(4):  # neighbouring contacts share a cell, and would wait for each other
+                k: cython.Py_ssize_t = step + lane * quarter
+                if k < cells.shape[0]:
+                    below: cython.float = values[knots[k]]
+                    energies[cells[k]] += below + fractions[k] * (values[knots[k] + 1] - below)
 
 
 def add_value_gradients(

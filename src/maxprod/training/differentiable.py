@@ -62,8 +62,8 @@ class TorchBackend(Backend):
 
         return _attach([_PLAIN.take(values, indices)], reverse, rows)[0]
 
-    def rectify(self, fresh: Tensor, shift: Tensor) -> Tensor:
-        return fresh.add_(shift).relu_()
+    def rectify(self, fresh: Tensor, shifts: Tensor, picks: Indices | None = None) -> Tensor:
+        return fresh.add_(shifts if picks is None else self.take(shifts, picks)).relu_()
 
     def normalise(self, fresh: Tensor, shift: Tensor) -> Tensor:
         return torch.rms_norm(fresh.add_(shift), fresh.shape[1:], eps=NORM_FLOOR)

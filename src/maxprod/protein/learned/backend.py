@@ -41,10 +41,12 @@ class Backend:
     def take(self, rows: Tensor, indices: Indices) -> Tensor:
         return rows.take(indices, axis=0)
 
-    def rectify(self, fresh: Tensor, shift: Tensor) -> Tensor:
-        """relu(fresh + shift), overwriting `fresh`."""
-        fresh += shift
-        return np.maximum(fresh, 0, out=fresh)
+    def rectify(self, fresh: Tensor, shifts: Tensor, picks: Indices | None = None) -> Tensor:
+        """relu(fresh + shifts), or with the rows `picks` of the shifts, overwriting `fresh`."""
+        if picks is None:
+            shifts, picks = shifts[None], np.zeros(len(fresh), np.int32)
+        layers_kernel.rectify(fresh, shifts, picks)
+        return fresh
 
     def normalise(self, fresh: Tensor, shift: Tensor) -> Tensor:
         """The rows of fresh + shift, scaled to a mean square of one, overwriting `fresh`."""

@@ -33,7 +33,9 @@ class Spreads:
         precisions = np.exp((head[:, CONCENTRATIONS] + LOG_CONCENTRATION).clip(-2, MOST_LOG_CONCENTRATION))
         return cls(precisions, (1 + np.tanh((head[:, OUTLIERS] + OUTLIER_LOGIT) / 2)) / 2)
 
-    def chance_within(self, rows: NDArray[np.integer], kinds: Indices, offsets: Floats, tolerance: float) -> Floats:
+    def chance_within(
+        self, rows: NDArray[np.integer], kinds: Indices, offsets: Floats, tolerance: float
+    ) -> Floats:
         """For each chi of candidate `rows`: that the truth is within `tolerance` of it plus `offsets`."""
         symmetry = CHI_SYMMETRY.take(kinds, axis=0)
         offsets = wrap(offsets * symmetry) / symmetry

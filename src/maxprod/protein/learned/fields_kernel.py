@@ -1,12 +1,24 @@
-# mypy: disable-error-code="untyped-decorator, no-any-return, valid-type"
+# mypy: disable-error-code="untyped-decorator, no-any-return, valid-type, attr-defined"
 """The fields that an atom feels: for each channel a sum over its contacts, and that sum's direction."""
 
 from typing import Any
 
 import cython
 import numpy as np
+from cython.cimports.libc.math import sqrtf
 
 NEGLIGIBLE = cython.declare(cython.float, 0.01)
+# Up to 256 contacts of one atom. x, y and z are each one's weight times its direction along the atom's axes.
+# A knot of -1 ends it: given a count, gcc fuses two contacts' loops and no longer vectorises them.
+Batch = cython.struct(
+    x=cython.float[256],
+    y=cython.float[256],
+    z=cython.float[256],
+    weight=cython.float[256],
+    fraction=cython.float[256],
+    knot=cython.int[257],
+    gate=cython.int[256],
+)
 
 
 @cython.final
@@ -101,6 +113,31 @@ class Conditionals:
         return result
 
 
+@cython.cfunc
+@cython.inline
+@cython.nogil
+@cython.exceptval(check=False)
+def _add_signal(
+    batch: cython.pointer(Batch),
+    i: cython.Py_ssize_t,
+    below: cython.p_const_float,
+    gate: cython.p_const_float,
+    sums: cython.p_float,
+) -> cython.void:
+    fraction: cython.float = batch.fraction[i]
+    weight: cython.float = batch.weight[i]
+    x: cython.float = batch.x[i]
+    y: cython.float = batch.y[i]
+    z: cython.float = batch.z[i]
+    k: cython.Py_ssize_t
+    for k in range(32):
+        signal: cython.float = (below[k] + fraction * (below[32 + k] - below[k])) * gate[k]
+        sums[k] += weight * signal
+        sums[32 + k] += x * signal
+        sums[64 + k] += y * signal
+        sums[96 + k] += z * signal
+
+
 @cython.final
 @cython.cclass
 class Fields:
@@ -113,7 +150,6 @@ class Fields:
 
     starts: cython.const[cython.int][::1]
     others: cython.const[cython.int][::1]
-    distances: cython.const[cython.float][::1]
     knots: cython.const[cython.int][::1]
     fractions: cython.const[cython.float][::1]
     weights: cython.const[cython.float][::1]
@@ -125,7 +161,7 @@ class Fields:
     gate_rows: cython.const[cython.int][::1]
 
     def __init__(self, contacts: Any, lookups: Any, **arrays: Any) -> None:
-        self.starts, self.others, self.distances = contacts.starts, contacts.others, contacts.distances
+        self.starts, self.others = contacts.starts, contacts.others
         self.knots, self.fractions, self.weights = lookups.knots, lookups.fractions, arrays["weights"]
         self.xyz, self.frames, self.levers = arrays["xyz"], arrays["frames"], arrays["levers"]
         self.owners, self.other_xyz, self.gate_rows = (
@@ -138,23 +174,30 @@ class Fields:
     @cython.inline
     @cython.nogil
     @cython.exceptval(check=False)
-    def _aim(
-        self, atom: cython.Py_ssize_t, contact: cython.Py_ssize_t, shares: cython.p_float
-    ) -> cython.void:
-        """The contact's weight, and that times its direction along the atom's axes."""
-        other: cython.p_const_float = cython.address(self.other_xyz[self.others[contact], 0])
-        frame: cython.p_const_float = cython.address(self.frames[atom, 0, 0])
-        nearest: cython.float = 0.5
-        scale: cython.float = self.weights[contact] / max(self.distances[contact], nearest)
-        x: cython.float = other[0] - self.xyz[atom, 0]
-        y: cython.float = other[1] - self.xyz[atom, 1]
-        z: cython.float = other[2] - self.xyz[atom, 2]
-        axis: cython.int
-        shares[0] = self.weights[contact]
-        for axis in range(3):
-            shares[1 + axis] = scale * (
-                frame[3 * axis] * x + frame[3 * axis + 1] * y + frame[3 * axis + 2] * z
-            )
+    def _aim(self, atom: cython.Py_ssize_t, first: cython.int, batch: cython.pointer(Batch)) -> cython.void:
+        """Fill `batch` with those of the atom's next contacts that have any weight."""
+        count: cython.Py_ssize_t = 0
+        k: cython.Py_ssize_t
+        for k in range(first, min(first + 256, self.starts[atom + 1])):
+            other: cython.p_const_float = cython.address(self.other_xyz[self.others[k], 0])
+            batch.x[count], batch.y[count], batch.z[count] = other[0], other[1], other[2]
+            batch.weight[count], batch.fraction[count] = self.weights[k], self.fractions[k]
+            batch.knot[count], batch.gate[count] = self.knots[k], self.gate_rows[self.others[k]]
+            count += self.weights[k] >= NEGLIGIBLE
+        frame = cython.declare(cython.float[12])
+        for k in range(3):
+            frame[k], frame[3 + k] = self.frames[atom, 0, k], self.frames[atom, 1, k]
+            frame[6 + k], frame[9 + k] = self.frames[atom, 2, k], self.xyz[atom, k]
+        nearest: cython.float = 0.25
+        for k in range(count):
+            x: cython.float = batch.x[k] - frame[9]
+            y: cython.float = batch.y[k] - frame[10]
+            z: cython.float = batch.z[k] - frame[11]
+            scale: cython.float = batch.weight[k] / sqrtf(max(x * x + y * y + z * z, nearest))
+            batch.x[k] = scale * (frame[0] * x + frame[1] * y + frame[2] * z)
+            batch.y[k] = scale * (frame[3] * x + frame[4] * y + frame[5] * z)
+            batch.z[k] = scale * (frame[6] * x + frame[7] * y + frame[8] * z)
+        batch.knot[count] = -1
 
     def forward(
         self,
@@ -165,30 +208,24 @@ class Fields:
     ) -> None:
         """Fill `fields` (atoms, 4 * 32) and add to `torques` (candidates, 7 * 16)."""
         sums = cython.declare(cython.float[128])
-        shares = cython.declare(cython.float[4])
+        batch = cython.declare(Batch)
         atom: cython.Py_ssize_t
-        contact: cython.Py_ssize_t
+        first: cython.int
+        i: cython.Py_ssize_t
         joint: cython.Py_ssize_t
         k: cython.Py_ssize_t
         with cython.nogil:
             for atom in range(self.xyz.shape[0]):
                 for k in range(128):
                     sums[k] = 0
-                for contact in range(self.starts[atom], self.starts[atom + 1]):
-                    if self.weights[contact] < NEGLIGIBLE:
-                        continue
-                    self._aim(atom, contact, shares)
-                    below: cython.p_const_float = cython.address(table[self.knots[contact], 0])
-                    gate: cython.p_const_float = cython.address(
-                        gates[self.gate_rows[self.others[contact]], 0]
-                    )
-                    fraction: cython.float = self.fractions[contact]
-                    for k in range(32):
-                        signal: cython.float = (below[k] + fraction * (below[32 + k] - below[k])) * gate[k]
-                        sums[k] += shares[0] * signal
-                        sums[32 + k] += shares[1] * signal
-                        sums[64 + k] += shares[2] * signal
-                        sums[96 + k] += shares[3] * signal
+                for first in range(self.starts[atom], self.starts[atom + 1], 256):
+                    self._aim(atom, first, cython.address(batch))
+                    i = 0
+                    while batch.knot[i] >= 0:
+                        below: cython.p_const_float = cython.address(table[batch.knot[i], 0])
+                        gate: cython.p_const_float = cython.address(gates[batch.gate[i], 0])
+                        _add_signal(cython.address(batch), i, below, gate, sums)
+                        i += 1
                 for k in range(128):
                     fields[atom, k] = sums[k]
                 for joint in range(7):
@@ -212,9 +249,10 @@ class Fields:
         sums = cython.declare(cython.float[128])
         to_table = cython.declare(cython.float[32])
         to_gate = cython.declare(cython.float[32])
-        shares = cython.declare(cython.float[4])
+        batch = cython.declare(Batch)
         atom: cython.Py_ssize_t
-        contact: cython.Py_ssize_t
+        first: cython.int
+        i: cython.Py_ssize_t
         joint: cython.Py_ssize_t
         axis: cython.Py_ssize_t
         k: cython.Py_ssize_t
@@ -229,23 +267,23 @@ class Fields:
                     for axis in range(3):
                         for k in range(16):
                             sums[32 * (axis + 1) + k] += self.levers[atom, joint, axis] * torque[k]
-                for contact in range(self.starts[atom], self.starts[atom + 1]):
-                    if self.weights[contact] < NEGLIGIBLE:
-                        continue
-                    self._aim(atom, contact, shares)
-                    gate_row: cython.int = self.gate_rows[self.others[contact]]
-                    below: cython.p_const_float = cython.address(table[self.knots[contact], 0])
-                    gate: cython.p_const_float = cython.address(gates[gate_row, 0])
-                    fraction: cython.float = self.fractions[contact]
-                    for k in range(32):
-                        signal: cython.float = shares[0] * sums[k] + shares[1] * sums[32 + k]
-                        signal += shares[2] * sums[64 + k] + shares[3] * sums[96 + k]
-                        to_table[k] = signal * gate[k]
-                        to_gate[k] = signal * (below[k] + fraction * (below[32 + k] - below[k]))
-                    gradient: cython.p_float = cython.address(table_gradients[self.knots[contact], 0])
-                    for k in range(32):
-                        gradient[k] += to_table[k] - fraction * to_table[k]
-                        gradient[32 + k] += fraction * to_table[k]
-                    gradient = cython.address(gate_gradients[gate_row, 0])
-                    for k in range(32):
-                        gradient[k] += to_gate[k]
+                for first in range(self.starts[atom], self.starts[atom + 1], 256):
+                    self._aim(atom, first, cython.address(batch))
+                    i = 0
+                    while batch.knot[i] >= 0:
+                        below: cython.p_const_float = cython.address(table[batch.knot[i], 0])
+                        gate: cython.p_const_float = cython.address(gates[batch.gate[i], 0])
+                        fraction: cython.float = batch.fraction[i]
+                        for k in range(32):
+                            signal: cython.float = batch.weight[i] * sums[k] + batch.x[i] * sums[32 + k]
+                            signal += batch.y[i] * sums[64 + k] + batch.z[i] * sums[96 + k]
+                            to_table[k] = signal * gate[k]
+                            to_gate[k] = signal * (below[k] + fraction * (below[32 + k] - below[k]))
+                        gradient: cython.p_float = cython.address(table_gradients[batch.knot[i], 0])
+                        for k in range(32):
+                            gradient[k] += to_table[k] - fraction * to_table[k]
+                            gradient[32 + k] += fraction * to_table[k]
+                        gradient = cython.address(gate_gradients[batch.gate[i], 0])
+                        for k in range(32):
+                            gradient[k] += to_gate[k]
+                        i += 1

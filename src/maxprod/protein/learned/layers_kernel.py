@@ -80,6 +80,23 @@ def pool(
                 total[k] += source[k]
 
 
+def rectify(
+    rows: cython.float[:, ::1],
+    shifts: cython.const[cython.float][:, ::1],
+    picks: cython.const[cython.int][::1],
+) -> None:
+    """rows[i] = relu(rows[i] + shifts[picks[i]])."""
+    zero: cython.float = 0
+    row: cython.Py_ssize_t
+    k: cython.Py_ssize_t
+    with cython.nogil:
+        for row in range(rows.shape[0]):
+            values: cython.p_float = cython.address(rows[row, 0])
+            shift: cython.p_const_float = cython.address(shifts[picks[row], 0])
+            for k in range(rows.shape[1]):
+                values[k] = max(values[k] + shift[k], zero)
+
+
 def normalise(rows: cython.float[:, ::1], floor: cython.float) -> None:
     """Scale each row to a mean square of one."""
     row: cython.Py_ssize_t

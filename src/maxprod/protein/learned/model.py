@@ -46,7 +46,15 @@ def _read(path: Path, *_file_state: int) -> Mapping[str, Floats]:
         raise InputError(f"{path}: the model has format version {version}, which needs a newer maxprod")
     if fault := _fault(weights):
         raise InputError(f"{path}: the model is damaged: {fault}")
-    return weights
+    return weights | {"field_table": _on_cache_lines(weights["field_table"])}
+
+
+def _on_cache_lines(table: Floats) -> Floats:
+    """A copy that starts on a 64-byte boundary, so that no vector read from it straddles two lines."""
+    room = np.empty(table.size + 16, np.float32)
+    aligned = room[-room.__array_interface__["data"][0] % 64 // 4 :][: table.size].reshape(table.shape)
+    aligned[:] = table
+    return aligned
 
 
 def _fault(weights: Mapping[str, Floats]) -> str | None:

@@ -165,7 +165,8 @@ class Network:
         states = ops.take(self._variable_nodes @ weights["proposal.in"], owners_of(starts))
         states = ops.rectify(
             states * ops.take(weights["proposal.scales"], rotamers),
-            ops.take(weights["proposal.shifts"], rotamers),
+            weights["proposal.shifts"],
+            rotamers,
         )
         head = states @ weights["proposal.head"] + ops.take(weights["proposal.head_bias"], rotamers)
         joints = self._move(self._centres[rotamers], head)
@@ -242,7 +243,7 @@ class Network:
         updates = []
         for block, felt in self._feel(stage, chosen, candidates, states):
             inputs = ops.join([*felt, status[block], states[block]], 1) @ weights["refine.in"]
-            hidden = ops.rectify(inputs, ops.take(context, candidates.sites[block]))
+            hidden = ops.rectify(inputs, context, candidates.sites[block])
             updated = ops.normalise(hidden @ weights["refine.out"], states[block])
             updates.append(self._update(updated, updated, "polish"))
         states, rotamers = ops.join(updates), stage.rotamers[chosen]
@@ -305,6 +306,6 @@ class Network:
             )
             count = rows.stop - rows.start
             fields, torques = ops.fields(felt, (len(labels), count), weights["field_table"], gates)
-            hidden = ops.rectify(fields @ weights["atom.in"], ops.take(weights["atom.labels"], labels))
+            hidden = ops.rectify(fields @ weights["atom.in"], weights["atom.labels"], labels)
             pooled = ops.pool(hidden, owners * ATOM_GROUPS + _GROUP_OF_LABEL[labels], count * ATOM_GROUPS)
             yield rows, (pooled.reshape(count, -1), torques)
