@@ -1,3 +1,4 @@
+# mypy: disable-error-code="untyped-decorator, no-any-return, valid-type"
 # cython: infer_types=True
 """Loopy belief propagation on factors of any arity, in the energy domain.
 
@@ -135,7 +136,7 @@ class Messages:
             for column in range(columns):
                 fresh[rows + column] = _least_sum(table + column, columns, cavity, rows)
         else:
-            # A line needs no scan if the other side's best state already beats all that its runner-up could do.
+            # A line needs no scan if the other side's best state beats all that its runner-up could do.
             floors = cython.address(self.floors[self.graph.message_starts[slot]])
             best = _best(cavity + rows, columns)
             for row in range(rows):

@@ -8,7 +8,7 @@ from __future__ import annotations
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import cached_property, partial
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -16,8 +16,8 @@ from maxprod.errors import InputError
 from maxprod.inference import pairwise_kernel
 from maxprod.inference.budget import Budget
 from maxprod.inference.graph import FactorGraph
-from maxprod.inference.ragged import Floats, Ints, above_minimum, probabilities, reduce_rows, spans
-from maxprod.inference.results import Solution
+from maxprod.inference.ragged import Floats, Ints, above_minimum, argmin_rows, probabilities, reduce_rows
+from maxprod.inference.results import Marginals, Solution
 
 if TYPE_CHECKING:
     from numpy.typing import NDArray
@@ -68,7 +68,7 @@ class Beliefs:
     def entropy(self) -> float:
         """The Bethe entropy in nats."""
         graph = self.graph
-        overcount = (np.bincount(graph.scopes, minlength=graph.variable_count) - 1).repeat(graph.state_counts)
+        overcount = (graph.degrees - 1).repeat(graph.state_counts)
         return float(entropy_terms(self.factor_beliefs).sum() - overcount @ entropy_terms(self.marginals))
 
     @cached_property
@@ -104,9 +104,8 @@ class Propagation:
 
     def factor_beliefs(self) -> Floats:
         graph = self.graph
-        states = spans(graph.state_starts[graph.scopes], graph.state_counts[graph.scopes])
         return probabilities(
-            graph.layout.tables_plus(self.beliefs[states] - self._messages), graph.table_starts
+            graph.layout.tables_plus(self.beliefs[graph.slot_states] - self._messages), graph.table_starts
         )
 
     def decode(self) -> Ints:
@@ -121,8 +120,7 @@ class Propagation:
             if np.count_nonzero(states < 0) in (0, open_count):
                 break
             self._schedule.run(self._kernel.sweep)
-        degrees = np.bincount(self.graph.scopes, minlength=len(states))
-        decoder.fix_all(np.argsort(-degrees, kind="stable"), TIE)
+        decoder.fix_all(np.argsort(-self.graph.degrees, kind="stable"), TIE)
         return states
 
     def draw(self, generator: np.random.Generator) -> Ints:
@@ -157,6 +155,20 @@ def sum_product(
         run.beliefs[:] = np.inf
     marginals = probabilities(run.beliefs, graph.state_starts)
     return Beliefs(graph, marginals, run.converged, run.sweeps, run.factor_beliefs)
+
+
+def sum_product_marginals(graph: FactorGraph, **options: Any) -> Marginals:
+    beliefs = sum_product(graph, **options)
+    return Marginals(
+        beliefs.marginals, beliefs.log_z, beliefs.entropy, "sum-product", beliefs.converged, False
+    )
+
+
+def sum_product_map(graph: FactorGraph, **options: Any) -> Solution:
+    """Each variable's likeliest state on its own, which together need not be likely, or even allowed."""
+    beliefs = sum_product(graph, **options)
+    assignment = argmin_rows(-beliefs.marginals, graph.state_starts)
+    return Solution(assignment, graph.energy(assignment), "sum-product", beliefs.converged)
 
 
 def _pairwise_sum_product(graph: FactorGraph, schedule: Schedule) -> Beliefs | None:

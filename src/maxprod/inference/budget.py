@@ -3,6 +3,24 @@
 import math
 import time
 
+from maxprod.errors import LimitError
+
+MEMORY_LIMIT = 4 * 2**30
+STEP_WORK = 300_000  # what the interpreter spends on one step of a search, in table cells
+
+
+class OutOfTimeError(LimitError):
+    """Time ran out in an algorithm that has no partial answer."""
+
+
+class TooWideError(LimitError):
+    """The junction tree would not fit the memory limit."""
+
+    @property
+    def cause(self) -> str:
+        """The message without its suggestion."""
+        return str(self).partition(";")[0]
+
 
 class Budget:
     """Work is counted in table cells visited, so a limit on it gives the same answer on every run."""
@@ -18,6 +36,18 @@ class Budget:
         """Make the solver return what it has. Safe to call from a signal handler or another thread."""
         self._deadline = -math.inf
 
+    def require_time(self) -> None:
+        if self.expired:
+            raise OutOfTimeError("stopped before there was an answer; allow more time")
+
+    @property
+    def unlimited(self) -> bool:
+        return self._deadline == self.work_left == math.inf
+
+    @property
+    def expired(self) -> bool:
+        return time.monotonic() >= self._deadline
+
     @property
     def exhausted(self) -> bool:
-        return self.work_left <= 0 or time.monotonic() >= self._deadline
+        return self.work_left <= 0 or self.expired

@@ -113,7 +113,7 @@ class FactorGraph:
     def from_factors(
         cls, variables: Mapping[str, int | Sequence[str]], factors: Iterable[tuple[Sequence[str], ArrayLike]]
     ) -> FactorGraph:
-        """A graph from named variables (a state count or state names each) and ``(scope, energies)`` pairs."""
+        """A graph from named variables (state counts or state names) and ``(scope, energies)`` pairs."""
         states = {
             name: tuple(map(str, range(given) if isinstance(given, int | np.integer) else given))
             for name, given in variables.items()
@@ -155,6 +155,16 @@ class FactorGraph:
     def state_starts(self) -> Ints:
         """Variable v owns ``unary[state_starts[v]:state_starts[v + 1]]``."""
         return starts_of(self.state_counts)
+
+    @cached_property
+    def degrees(self) -> Ints:
+        """The number of factors at each variable."""
+        return np.bincount(self.scopes, minlength=self.variable_count)
+
+    @cached_property
+    def slot_states(self) -> Ints:
+        """For each entry of `scopes` in turn, the places of its variable's states in `unary`."""
+        return spans(self.state_starts[self.scopes], self.state_counts[self.scopes])
 
     @cached_property
     def layout(self) -> Layout:
@@ -199,7 +209,7 @@ class FactorGraph:
         return {field.name: getattr(self, field.name) for field in fields(self)}  # no compiled caches
 
 
-def table_sizes(state_counts: Ints, arities: Ints, scopes: Ints) -> Ints:
+def table_sizes(state_counts: Ints, arities: Ints, scopes: Ints, limit: int = MAX_CELLS) -> Ints:
     """The number of cells in each factor. Refuses a scope that repeats a variable, and absurd sizes."""
     keys = np.sort(np.arange(len(arities)).repeat(arities) * len(state_counts) + scopes)
     if len(repeats := keys[1:][keys[1:] == keys[:-1]]):
@@ -208,10 +218,10 @@ def table_sizes(state_counts: Ints, arities: Ints, scopes: Ints) -> Ints:
     sizes, filled = np.ones(len(arities)), arities > 0
     with np.errstate(over="ignore"):
         sizes[filled] = reduce_rows(np.multiply, state_counts[scopes] * 1.0, starts_of(arities[filled]))
-        if sizes.sum() > MAX_CELLS:
+        if sizes.sum() > limit:
             raise LimitError(
                 f"factor {sizes.argmax()} has {sizes.max():.3g} cells, and all have {sizes.sum():.3g}; "
-                f"the limit is {MAX_CELLS:,}"
+                f"the limit is {limit:,}"
             )
     return sizes.astype(np.intp)
 

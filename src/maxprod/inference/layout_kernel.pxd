@@ -10,5 +10,8 @@ cdef class Layout:
 
     cdef void _index_slots(self) noexcept nogil
     cdef Py_ssize_t cell(self, Py_ssize_t factor, const Py_ssize_t* states) noexcept nogil
+    cdef Py_ssize_t live_cells(
+        self, Py_ssize_t factor, Py_ssize_t skipped, const unsigned char* alive, Py_ssize_t* cells
+    ) noexcept nogil
     cdef void combine(self, Py_ssize_t factor, const double* inputs, double* joint) noexcept nogil
     cdef void minimise(self, Py_ssize_t slot, const double* joint, double* lowest) noexcept nogil

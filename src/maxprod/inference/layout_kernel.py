@@ -1,3 +1,4 @@
+# mypy: disable-error-code="untyped-decorator, no-any-return, valid-type"
 # cython: infer_types=True
 """A factor graph as kernels read it, and the table operations that they share.
 
@@ -58,6 +59,27 @@ class Layout:
             cell += self.stride_of[slot] * states[self.scopes[slot]]
         return cell
 
+    def live_cells(self, factor, skipped, alive, cells):
+        """List and count the factor's cells whose states are all alive, holding slot `skipped` at state 0."""
+        size: cython.Py_ssize_t = 1
+        cells[0] = self.table_starts[factor]
+        for slot in range(self.scope_starts[factor + 1] - 1, self.scope_starts[factor] - 1, -1):
+            if slot == skipped:
+                continue
+            own = alive + self.state_starts[self.scopes[slot]]
+            end, lowest = size, 0
+            while not own[lowest]:
+                lowest += 1
+            for state in range(lowest + 1, self.state_counts[self.scopes[slot]]):
+                if own[state]:
+                    for cell in range(size):
+                        cells[end + cell] = cells[cell] + state * self.stride_of[slot]
+                    end += size
+            for cell in range(size):
+                cells[cell] += lowest * self.stride_of[slot]
+            size = end
+        return size
+
     def combine(self, factor, inputs, joint):
         """joint = the factor's table plus `inputs`, which are laid out like its messages."""
         size: cython.Py_ssize_t = 1
@@ -95,6 +117,31 @@ class Layout:
                         least = min(least, joint[cell])
                     lowest[state] = least
             joint += count * stride
+
+    def breadth_first(self, seeds: cython.const[cython.Py_ssize_t][::1]) -> tuple[Any, Any]:
+        """Variables by distance from `seeds`, then each component that has none; and the number of each
+        variable's component, in which all that the seeds reach is component 0."""
+        result = np.full((2, self.variable_count), -1, np.intp)
+        order: cython.Py_ssize_t[::1] = result[0]
+        labels: cython.Py_ssize_t[::1] = result[1]
+        end, label, unseen = seeds.shape[0], 0 if seeds.shape[0] else -1, 0
+        with cython.nogil:
+            for head in range(end):
+                order[head], labels[seeds[head]] = seeds[head], 0
+            for head in range(self.variable_count):
+                if head == end:
+                    while labels[unseen] >= 0:
+                        unseen += 1
+                    label += 1
+                    order[end], labels[unseen] = unseen, label
+                    end += 1
+                for entry in range(self.slot_starts[order[head]], self.slot_starts[order[head] + 1]):
+                    factor = self.factor_of[self.slots[entry]]
+                    for slot in range(self.scope_starts[factor], self.scope_starts[factor + 1]):
+                        if labels[self.scopes[slot]] < 0:
+                            order[end], labels[self.scopes[slot]] = self.scopes[slot], label
+                            end += 1
+        return result[0], result[1]
 
     def factor_energies(self, states: cython.const[cython.Py_ssize_t][::1]) -> Any:
         result = np.empty(self.factor_count)

@@ -1,3 +1,4 @@
+# mypy: disable-error-code="untyped-decorator, no-any-return, valid-type"
 # cython: infer_types=True
 """Sum-product on a pairwise graph, in the probability domain.
 

@@ -1,5 +1,6 @@
 """What the solvers return."""
 
+import math
 from dataclasses import dataclass
 
 from maxprod.inference.ragged import Floats, Ints
@@ -19,6 +20,8 @@ class Solution:
         True only with a proof. With an infinite energy, it proves that nothing is allowed.
     converged
         The algorithm ran to its own end, rather than to a limit.
+    note
+        Where the algorithm had to depart from what was asked.
     """
 
     assignment: Ints
@@ -27,6 +30,12 @@ class Solution:
     converged: bool
     lower_bound: float | None = None
     optimal: bool = False
+    note: str = ""
+
+    @property
+    def bound(self) -> float:
+        """`lower_bound`, with minus infinity for none."""
+        return -math.inf if self.lower_bound is None else self.lower_bound
 
 
 @dataclass(frozen=True, eq=False)
@@ -41,4 +50,13 @@ class Marginals:
     entropy: float
     algorithm: str
     converged: bool
+    exact: bool
+    note: str = ""
+
+
+@dataclass(frozen=True, eq=False)
+class Samples:
+    """One configuration a row. If `exact`, they are independent draws from the graph's distribution."""
+
+    assignments: Ints
     exact: bool

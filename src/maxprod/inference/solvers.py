@@ -1,15 +1,45 @@
 """Every solver by name."""
 
+from collections.abc import Callable
+from dataclasses import replace
+from importlib import import_module
 from typing import Any
 
-from maxprod import inference
 from maxprod.errors import InputError
-from maxprod.inference.budget import Budget
+from maxprod.inference.budget import Budget, OutOfTimeError, TooWideError
 from maxprod.inference.graph import FactorGraph
-from maxprod.inference.ragged import argmin_rows
-from maxprod.inference.results import Solution
+from maxprod.inference.results import Marginals, Solution
 
-ALGORITHMS = ("exact", "max-product", "sum-product", "gbp", "mean-field", "junction-tree", "dee", "scwrl")
+# Modules and functions, so that only the solver that runs is imported.
+_MAP = {
+    "exact": ("exact", "exact"),
+    "max-product": ("belief_propagation", "max_product"),
+    "sum-product": ("belief_propagation", "sum_product_map"),
+    "gbp": ("generalized", "generalized_map"),
+    "mean-field": ("mean_field", "mean_field_map"),
+    "junction-tree": ("junction_tree", "junction_tree_map"),
+    "dee": ("exhaustive", "dead_end_search"),
+    "scwrl": ("cluster_search", "cluster_search"),
+}
+_MARGINALS = {
+    "exact": ("junction_tree", "junction_tree_marginals"),
+    "sum-product": ("belief_propagation", "sum_product_marginals"),
+    "gbp": ("generalized", "generalized_marginals"),
+    "mean-field": ("mean_field", "mean_field_marginals"),
+    "junction-tree": ("junction_tree", "junction_tree_marginals"),
+}
+ALGORITHMS = tuple(_MAP)
+MARGINAL_ALGORITHMS = tuple(_MARGINALS)
+_GRACE_SECONDS = 0.2
+_STOPPED = "the junction tree was stopped before its end"
+
+
+def _function(table: dict[str, tuple[str, str]], algorithm: str) -> Callable[..., Any]:
+    if algorithm not in table:
+        raise InputError(f"no algorithm {algorithm!r} for this task; choose from {', '.join(table)}")
+    module, name = table[algorithm]
+    function: Callable[..., Any] = getattr(import_module(f"maxprod.inference.{module}"), name)
+    return function
 
 
 def solve(
@@ -18,14 +48,50 @@ def solve(
     *,
     time_limit: float | None = None,
     work_limit: float | None = None,
+    budget: Budget | None = None,
     **options: Any,
 ) -> Solution:
-    """The configuration of lowest energy that `algorithm` finds."""
-    budget = Budget(time_limit, work_limit)
-    if algorithm == "max-product":
-        return inference.max_product(graph, budget=budget, **options)
-    if algorithm == "sum-product":
-        beliefs = inference.sum_product(graph, budget=budget, **options)
-        assignment = argmin_rows(-beliefs.marginals, graph.state_starts)
-        return Solution(assignment, graph.energy(assignment), algorithm, beliefs.converged)
-    raise InputError(f"unknown algorithm {algorithm!r}; choose from {', '.join(ALGORITHMS)}")
+    """The configuration of lowest energy that `algorithm` finds.
+
+    Parameters
+    ----------
+    time_limit
+        Seconds, after which the best answer so far is returned.
+    work_limit
+        The same in table cells visited (about a nanosecond each), which is reproducible. It binds the searches:
+        `exact`, `dee` and `scwrl`.
+    budget
+        In place of both limits, for a caller that wants to cancel.
+    options
+        The algorithm's own, such as `start`, `max_sweeps`, `damping` or `memory_limit`.
+    """
+    solution: Solution
+    try:
+        solution = _function(_MAP, algorithm)(
+            graph, budget=budget or Budget(time_limit, work_limit), **options
+        )
+    except OutOfTimeError:
+        solution = replace(solve(graph, time_limit=_GRACE_SECONDS), note=_STOPPED)
+    return solution
+
+
+def marginals(
+    graph: FactorGraph,
+    algorithm: str | None = None,
+    *,
+    time_limit: float | None = None,
+    budget: Budget | None = None,
+    **options: Any,
+) -> Marginals:
+    """Marginals, log Z and entropy: by default from the junction tree if it fits, and else from sum-product."""
+    budget = budget or Budget(time_limit)
+    result: Marginals
+    try:
+        result = _function(_MARGINALS, algorithm or "junction-tree")(graph, budget=budget, **options)
+    except TooWideError as error:
+        if algorithm:
+            raise
+        result = replace(marginals(graph, "sum-product", budget=budget), note=error.cause)
+    except OutOfTimeError:
+        result = replace(marginals(graph, "sum-product", time_limit=_GRACE_SECONDS), note=_STOPPED)
+    return result

@@ -1,0 +1,117 @@
+"""A file's bytes, and errors that say where in it they arose."""
+
+from __future__ import annotations
+
+import codecs
+import gzip
+import lzma
+import zlib
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from types import ModuleType
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from maxprod.errors import InputError, LimitError
+from maxprod.inference.ragged import Floats, Ints
+from maxprod.inference.tokens_kernel import read_numbers
+
+MAX_BYTES = 2**31
+COMPRESSORS: dict[str, ModuleType] = {".gz": gzip, ".xz": lzma}
+_CHUNK = 2**26
+
+
+def format_suffix(path: Path) -> str:
+    return (path.with_suffix("") if path.suffix.lower() in COMPRESSORS else path).suffix.lower()
+
+
+@dataclass(frozen=True)
+class Source:
+    path: Path
+    content: bytes
+
+    @classmethod
+    def read(cls, path: Path) -> Source:
+        compressor, chunks = COMPRESSORS.get(path.suffix.lower()), []
+        with compressor.open(path) if compressor else path.open("rb") as stream:
+            try:
+                while chunk := stream.read(_CHUNK):
+                    chunks.append(chunk)
+                    if sum(map(len, chunks)) > MAX_BYTES:
+                        raise LimitError(
+                            f"{path}: holds more than the limit of {MAX_BYTES >> 30} GiB of text"
+                        )
+            except (EOFError, gzip.BadGzipFile, lzma.LZMAError, zlib.error) as error:
+                raise InputError(f"{path}: cannot be decompressed: {error}") from error
+        return cls(path, b"".join(chunks).removeprefix(codecs.BOM_UTF8))
+
+    def line(self, offset: int) -> str:
+        breaks = max(self.content.count(end, 0, offset) for end in (b"\n", b"\r"))
+        return f"line {breaks + 1}"
+
+    @contextmanager
+    def naming_errors(self) -> Iterator[None]:
+        try:
+            yield
+        except InputError as error:
+            raise type(error)(f"{self.path}: {error}") from error
+
+
+class Numbers:
+    """The numbers of a file that holds nothing else from `start` on, and a position among them."""
+
+    def __init__(self, source: Source, start: int = 0) -> None:
+        self._source, self._start = source, start
+        self.position = 0
+        self.values: Floats
+        self.values, end = read_numbers(source.content, start, len(source.content))
+        if end < len(source.content):
+            word = source.content[end : end + 30].split()[0].decode(errors="replace")
+            raise InputError(f"{source.line(end)}: {word!r} is not a number within double precision's range")
+
+    def place(self, position: int) -> str:
+        last = max(min(position, len(self.values) - 1), 0)
+        return self._source.line(read_numbers(self._source.content, self._start, last)[1])
+
+    def error(self, position: int, cause: str) -> InputError:
+        return InputError(f"{self.place(position)}: {cause}")
+
+    def skip(self, count: int, what: str) -> int:
+        """Move past `count` numbers, and return the position of the first."""
+        first = self.position
+        self.position += count
+        if self.position > len(self.values):
+            raise self.error(self.position, f"the file ends before the end of {what} ({count:,} numbers)")
+        return first
+
+    def count(self, what: str) -> int:
+        position = self.skip(1, what)
+        value: float = self.values.item(position)
+        if not (0 <= value < 2**53 and value.is_integer()):
+            raise self.error(position, f"{what} must be a whole number, not {value:g}")
+        return int(value)
+
+    def integers(self, positions: Ints, lowest: int, highest: Any, what: str) -> Ints:
+        values = self.values[positions]
+        valid = (values >= lowest) & (values <= highest) & (values == np.floor(values))
+        self.require(valid, positions, f"is not a valid {what}")
+        return values.astype(np.intp)
+
+    def require(self, valid: NDArray[np.bool_], positions: Ints, complaint: str) -> None:
+        if not valid.all():
+            position = positions[valid.argmin()]
+            raise self.error(position, f"{self.values[position]:g} {complaint}")
+
+    def finish(self) -> None:
+        if self.position < len(self.values):
+            raise self.error(self.position, "numbers go on after all that the file declares")
+
+
+def energies_of(weights: Floats) -> Floats:
+    """-ln, in place."""
+    with np.errstate(divide="ignore"):
+        return np.subtract(0.0, np.log(weights, out=weights), out=weights)

@@ -1,0 +1,134 @@
+"""The UAI competitions' model, evidence and result files. A `.LG` model holds natural logs of the weights."""
+
+import math
+import re
+from os import PathLike
+from pathlib import Path
+
+import numpy as np
+
+from maxprod.errors import InputError
+from maxprod.files import write_atomically
+from maxprod.inference.formats.source import COMPRESSORS, Numbers, Source, energies_of, format_suffix
+from maxprod.inference.graph import MAX_STATES, FactorGraph, table_sizes
+from maxprod.inference.ragged import Floats, Ints, spans, starts_of
+
+_FIRST_WORD = re.compile(rb"(?:\s|#[^\r\n]*)*+([A-Za-z]*)")
+
+
+def _after_keyword(source: Source, keywords: tuple[str, ...]) -> tuple[str, Numbers]:
+    match = _FIRST_WORD.match(source.content)
+    assert match is not None
+    if (keyword := match[1].decode().upper()) not in keywords:
+        raise InputError(f"{source.line(match.start(1))}: the file must start with {' or '.join(keywords)}")
+    return keyword, Numbers(source, match.end())
+
+
+def parse(source: Source) -> FactorGraph:
+    _, numbers = _after_keyword(source, ("MARKOV", "BAYES"))
+    size = numbers.count("the number of variables")
+    first = numbers.skip(size, "the state counts")
+    counts = numbers.integers(first + np.arange(size), 1, MAX_STATES, "state count")
+    firsts, arities = _rows(numbers, numbers.count("the number of factors"), "a scope")
+    scopes = numbers.integers(spans(firsts, arities), 0, size - 1, f"variable (there are {size})")
+    sizes = table_sizes(counts, arities, scopes)
+    heads = numbers.position + starts_of(sizes + 1)[:-1]
+    present = heads[heads < len(numbers.values)]
+    matches = numbers.values[present] == sizes[: len(present)]
+    numbers.require(matches, present, "is not the size of this table's scope; is the table before it whole?")
+    first = numbers.skip(int(sizes.sum()) + len(sizes), "the tables")
+    numbers.finish()
+    is_cell = np.ones(len(numbers.values), bool)
+    is_cell[:first] = is_cell[heads] = False
+    cells, logs = numbers.values[is_cell], format_suffix(source.path) == ".lg"
+    lowest = -np.inf if logs else 0
+    if not (cells.min(initial=0) >= lowest and cells.max(initial=0) < np.inf):
+        complaint = "is no log of a weight" if logs else "is no weight (a file of logs must be named .LG)"
+        numbers.require((cells >= lowest) & (cells < np.inf), is_cell.nonzero()[0], complaint)
+    return FactorGraph.from_arrays(counts, arities, scopes, 0 - cells if logs else energies_of(cells))
+
+
+def _rows(numbers: Numbers, count: int, what: str) -> tuple[Ints, Ints]:
+    """Where each of `count` rows starts, and its length, which precedes it."""
+    firsts, lengths, length_name = [], [], f"the length of {what}"
+    for _ in range(count):
+        lengths.append(numbers.count(length_name))
+        firsts.append(numbers.skip(lengths[-1], what))
+    return np.array(firsts, np.intp), np.array(lengths, np.intp)
+
+
+def read_evidence(path: str | PathLike[str], graph: FactorGraph) -> dict[int, int]:
+    """``{variable: state}`` from ``n variable state ...``, perhaps after a sample count of 1."""
+    source = Source.read(Path(path))
+    with source.naming_errors():
+        numbers = Numbers(source)
+        values = numbers.values
+        if len(values) and len(values) != 1 + 2 * values[0]:
+            if len(values) < 2 or values[0] != 1:
+                raise numbers.error(
+                    0, "expected one sample: a count, then that many variables with their states"
+                )
+            numbers.position = 1
+        count = numbers.count("the number of observations")
+        places = numbers.skip(2 * count, "the observations") + 2 * np.arange(count)
+        numbers.finish()
+        variables = numbers.integers(places, 0, graph.variable_count - 1, "variable of the model")
+        states = numbers.integers(places + 1, 0, graph.state_counts[variables] - 1, "state of its variable")
+        evidence = dict(zip(variables.tolist(), states.tolist(), strict=True))
+        agrees = states == np.array([evidence[variable] for variable in variables.tolist()])
+        numbers.require(agrees, places, "is a variable that is observed in two different states")
+    return evidence
+
+
+def read_result(path: str | PathLike[str]) -> Ints | Floats | float:
+    """The assignment in a MAP (or MPE) file, the flat marginals in a MAR file, or the natural log Z of a PR."""
+    source = Source.read(Path(path))
+    with source.naming_errors():
+        task, numbers = _after_keyword(source, ("MAP", "MPE", "MAR", "PR"))
+        result: Ints | Floats | float
+        if task == "PR":
+            result = float(numbers.values[numbers.skip(1, "log10 Z")]) * math.log(10)
+        elif task == "MAR":
+            result = numbers.values[
+                spans(*_rows(numbers, numbers.count("the number of variables"), "a marginal"))
+            ]
+        else:
+            result = numbers.integers(spans(*_rows(numbers, 1, "the assignment")), 0, MAX_STATES, "state")
+        numbers.finish()
+    return result
+
+
+def _row(values: Ints | Floats) -> str:
+    return " ".join(map(repr, [len(values), *values.tolist()]))
+
+
+def format_assignment(assignment: Ints) -> str:
+    return f"MAP\n{_row(assignment)}\n"
+
+
+def format_marginals(graph: FactorGraph, marginals: Floats) -> str:
+    return f"MAR\n{' '.join([str(graph.variable_count), *map(_row, graph.split(marginals))])}\n"
+
+
+def format_log_z(log_z: float) -> str:
+    return f"PR\n{log_z / math.log(10)!r}\n"
+
+
+def write_model(graph: FactorGraph, path: str | PathLike[str]) -> None:
+    """Write weights to a `.uai` file, or their logs to a `.LG` file. Names are not kept."""
+    path = Path(path)
+    suffix = format_suffix(path)
+    if suffix not in (".uai", ".lg"):
+        raise InputError(f"{path}: the name must end in .uai or .LG, and then perhaps .gz or .xz")
+    scopes = [*np.arange(graph.variable_count)[:, None], *np.split(graph.scopes, graph.scope_starts[1:])[:-1]]
+    logs = 0 - np.concatenate([graph.unary, graph.tables, [graph.constant]])
+    if suffix == ".uai" and np.abs(logs[logs > -np.inf]).max(initial=0) > 700:
+        raise InputError(f"{path}: energies past 700 have no weight in double precision; write a .LG file")
+    ends = np.concatenate([graph.state_starts[1:], len(graph.unary) + graph.table_starts[1:]])
+    tables = np.split(logs if suffix == ".lg" else np.exp(logs), ends)
+    if graph.constant:
+        scopes.append(np.empty(0, np.intp))
+    head = ["MARKOV", _row(graph.state_counts).replace(" ", "\n", 1), str(len(scopes))]
+    content = "\n".join([*head, *map(_row, scopes), "", *map(_row, tables[: len(scopes)]), ""]).encode()
+    compressor = COMPRESSORS.get(path.suffix.lower())
+    write_atomically(path, compressor.compress(content) if compressor else content)

@@ -1,0 +1,119 @@
+# mypy: disable-error-code="untyped-decorator, no-any-return, valid-type"
+# cython: infer_types=True
+"""Copy a graph without its dead states, and without the variables and couplings that this makes idle."""
+
+from typing import Any
+
+import cython
+import numpy as np
+from cython.cimports.libc.math import INFINITY, fabs
+from cython.cimports.maxprod.inference.layout_kernel import Layout
+
+_ROUNDING = cython.declare(cython.double, 1e-13)
+
+Axis = cython.struct(size=cython.Py_ssize_t, count=cython.Py_ssize_t, stride=cython.Py_ssize_t)
+
+
+@cython.cfunc
+@cython.inline
+@cython.nogil
+@cython.exceptval(check=False)
+def _is_additive(table: cython.p_double, axis: Axis, anchor: cython.Py_ssize_t) -> cython.bint:
+    """Whether the axis adds the same energies whatever the other variables do: those along line `anchor`."""
+    start: cython.Py_ssize_t = 0
+    while start < axis.size:
+        for state in range(1, axis.count):
+            step = table[anchor + state * axis.stride] - table[anchor]
+            for cell in range(start, start + axis.stride):
+                expected, found = table[cell] + step, table[cell + state * axis.stride]
+                if not (expected == found or fabs(expected - found) <= _ROUNDING):
+                    return False
+        start += axis.count * axis.stride
+    return True
+
+
+@cython.cfunc
+@cython.inline
+@cython.nogil
+@cython.exceptval(check=False)
+def _peel(table: cython.p_double, axis: Axis, own: cython.p_double) -> cython.bint:
+    """If the axis is additive, move its energies to `own` and keep only its first slice."""
+    line: cython.Py_ssize_t = 0
+    lines = axis.size // axis.count
+    while table[_line_start(axis, line)] == INFINITY:
+        line += 1
+        if line == lines:
+            return False
+    anchor = _line_start(axis, line)
+    if not _is_additive(table, axis, anchor):
+        return False
+    for state in range(axis.count):
+        own[state] += table[anchor + state * axis.stride] - table[anchor]
+    for line in range(lines):
+        table[line] = table[_line_start(axis, line)]
+    return True
+
+
+@cython.cfunc
+@cython.inline
+@cython.nogil
+@cython.exceptval(check=False)
+def _line_start(axis: Axis, line: cython.Py_ssize_t) -> cython.Py_ssize_t:
+    return line // axis.stride * axis.stride * axis.count + line % axis.stride
+
+
+def restrict_factors(
+    graph: Layout,
+    alive: cython.const[cython.uchar][::1],
+    counts: cython.const[cython.Py_ssize_t][::1],
+    starts: cython.const[cython.Py_ssize_t][::1],
+    unary: cython.double[::1],
+) -> tuple[Any, Any, Any, Any, float]:
+    """The scope starts, scopes, table starts and tables that remain, and a constant.
+
+    `counts` and `starts` place each variable's live states in `unary`, which takes what leaves the tables.
+    """
+    scope_starts: cython.Py_ssize_t[::1] = np.zeros(graph.factor_count + 1, np.intp)
+    table_starts: cython.Py_ssize_t[::1] = np.zeros(graph.factor_count + 1, np.intp)
+    scopes: cython.Py_ssize_t[::1] = np.empty(graph.scopes.shape[0], np.intp)
+    tables: cython.double[::1] = np.empty(graph.tables.shape[0])
+    cells: cython.Py_ssize_t[::1] = np.empty(graph.largest_table, np.intp)
+    constant: cython.double = 0
+    kept: cython.Py_ssize_t = 0
+    with cython.nogil:
+        for factor in range(graph.factor_count):
+            table, scope = (
+                cython.address(tables[table_starts[kept]]),
+                cython.address(scopes[scope_starts[kept]]),
+            )
+            size = graph.live_cells(factor, -1, cython.address(alive[0]), cython.address(cells[0]))
+            for cell in range(size):
+                table[cell] = graph.tables[cells[cell]]
+            arity, stride = 0, size
+            for slot in range(graph.scope_starts[factor], graph.scope_starts[factor + 1]):
+                variable = graph.scopes[slot]
+                if counts[variable] == 1:
+                    continue
+                stride //= counts[variable]
+                own = cython.address(unary[starts[variable]])
+                if size > counts[variable] and _peel(table, Axis(size, counts[variable], stride), own):
+                    size //= counts[variable]
+                else:
+                    scope[arity] = variable
+                    arity += 1
+            if arity == 0:
+                constant += table[0]
+            elif arity == 1:
+                for cell in range(size):
+                    unary[starts[scope[0]] + cell] += table[cell]
+            else:
+                scope_starts[kept + 1] = scope_starts[kept] + arity
+                table_starts[kept + 1] = table_starts[kept] + size
+                kept += 1
+    return (
+        scope_starts.base[: kept + 1],
+        scopes.base[: scope_starts[kept]],
+        table_starts.base[: kept + 1],
+        tables.base[: table_starts[kept]].copy(),
+        constant,
+    )
