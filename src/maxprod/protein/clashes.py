@@ -24,7 +24,7 @@ _ACCEPTOR = np.char.startswith(ATOM_NAMES, "O") | np.isin(ATOM_NAMES, ["ND1", "N
 _CB, _PROLINE_CD = 4, 6
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Clashes:
     """Pairs of atoms: their `residues` (k, 2), their `slots` (k, 2) in `ATOM_NAMES`, and `distance` (k,)."""
 

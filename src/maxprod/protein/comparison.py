@@ -46,7 +46,7 @@ for _name, _swaps in (_TRUE_SYMMETRIES | _LOOKALIKES).items():
         _SWAPPED_SLOTS[KIND[_name], _slots] = _slots[::-1]
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Errors:
     """`chi` (n, 4) in degrees and `rmsd` (n,) in angstroms, CB included. NaN where atoms are absent."""
 
@@ -54,7 +54,7 @@ class Errors:
     rmsd: Floats
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Comparison:
     """The standard residues that two structures share.
 

@@ -22,7 +22,7 @@ _ORGANIC_ELEMENTS = (6, 7, 8)
 _CONFIDENCE = (4.0, -0.47)  # log-odds at no strain, and per unit of it
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False, repr=False)
 class Disulfides:
     """Bonded `pairs` (k, 2) of sites, their side chains `xyz` (k, 2, 10, 3) and their `strain` (k,)."""
 

@@ -12,10 +12,10 @@ from maxprod.errors import InputError
 from maxprod.protein.comparison import Comparison, Errors, compare
 from maxprod.protein.residues import AMINO_ACIDS, CHI_COUNTS
 from maxprod.protein.sites import Flags, Indices
+from maxprod.protein.structure.formats import SUFFIXES
 
 FORMAT_VERSION = 1
 CORRECT_WITHIN, RECOVERED_WITHIN = 40.0, 20.0
-_STRUCTURE_SUFFIXES = {".pdb", ".ent", ".cif", ".mmcif"}
 
 
 @dataclass(frozen=True)
@@ -106,7 +106,7 @@ def _structure_files(place: Path) -> dict[str, Path]:
         return {_target_name(place): place}
     files: dict[str, Path] = {}
     for path in sorted(place.iterdir()):
-        if _unzipped(path).suffix.lower() not in _STRUCTURE_SUFFIXES or path.name.startswith("."):
+        if _unzipped(path).suffix.lower() not in SUFFIXES or path.name.startswith("."):
             continue
         if (other := files.setdefault(_target_name(path), path)) != path:
             raise InputError(f"{place}: {other.name} and {path.name} are the same target; keep one")

@@ -8,7 +8,7 @@ from maxprod import inference
 from maxprod.inference import FactorGraph, Solution
 from maxprod.protein.disulfides import Disulfides, find_disulfides
 from maxprod.protein.geometry import measure_chis
-from maxprod.protein.residues import HAS_CHI
+from maxprod.protein.residues import CHI_COUNTS, HAS_CHI
 from maxprod.protein.rotamer_graph import RotamerGraph
 from maxprod.protein.settings import Settings
 from maxprod.protein.shell import Shell
@@ -20,7 +20,7 @@ NAMED_SOLVER_WORK = 2e10
 """Table cells that a solver may visit (about a minute's worth) before it returns its best, unproved."""
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Rotamers:
     """The states of the graph's variables, in order.
 
@@ -42,7 +42,7 @@ class Rotamers:
     probability: Floats
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Packing:
     """What `pack_sites` found. Energies describe the discrete graph, and are no estimate of stability.
 
@@ -103,7 +103,8 @@ def pack_sites(sites: Sites, settings: Settings, prior: Floats | None = None) ->
 
 
 def _rotamer_graph(sites: Sites, settings: Settings, prior_chi: Floats | None) -> RotamerGraph:
-    if settings.energy == "learned":
+    # With only glycines and alanines to build, there is nothing for the network to decide.
+    if settings.energy == "learned" and CHI_COUNTS[sites.kinds[sites.movable]].any():
         from maxprod.protein.learned import graph as learned
 
         return learned.rotamer_graph(sites, settings, prior_chi)

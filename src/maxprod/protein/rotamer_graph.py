@@ -11,7 +11,7 @@ from maxprod.protein.candidates import Candidates
 from maxprod.protein.sites import SideChains, Sites
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False, repr=False)
 class RotamerGraph(ABC):
     """The graph's variables and states are those of `candidates`. Each energy has its own subclass."""
 

@@ -14,7 +14,7 @@ SITE_REACH = OBSTACLE_REACH + _LONGEST_SIDE_CHAIN
 _CENTRES_AT_ONCE = 256
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False, repr=False)
 class Shell:
     """`sites` are the `members` of a whole of `whole_count` sites, with `origin` moved to zero."""
 

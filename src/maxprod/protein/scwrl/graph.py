@@ -9,14 +9,15 @@ from maxprod.inference.ragged import Floats as Doubles
 from maxprod.inference.ragged import Ints
 from maxprod.protein.candidates import Candidates, fixed_atoms
 from maxprod.protein.contacts import owners_of
-from maxprod.protein.geometry import build_side_chains, measure_chis, phi_psi, wrap
+from maxprod.protein.geometry import build_side_chains, measure_chis, phi_psi
 from maxprod.protein.potentials import FixedField, pair_energies
-from maxprod.protein.residues import CHI_COUNTS, CHI_SYMMETRY, HAS_CHI, MAX_CHIS
+from maxprod.protein.prior import leading_agreement, prior_bonus
+from maxprod.protein.residues import CHI_COUNTS, MAX_CHIS
 from maxprod.protein.rotamer_graph import RotamerGraph
 from maxprod.protein.scwrl.library import load_library
 from maxprod.protein.scwrl.repulsion import repulsion
 from maxprod.protein.settings import Settings
-from maxprod.protein.sites import Flags, Floats, Indices, SideChains, Sites
+from maxprod.protein.sites import Floats, Indices, SideChains, Sites
 
 # These four come from benchmarks/scwrl_parameters.py, on the training set.
 TEMPERATURE, PAIR_DIVISOR = 6.0, 1.0
@@ -27,9 +28,7 @@ CONFIDENCE_OFFSETS = np.array([
 ])  # fmt: skip
 
 RAREST_ROTAMER = 1e-6
-PRIOR_BONUS = 1.5  # for each leading chi that agrees with the input's
 WORK_PER_CELL = 2000
-_AGREEMENT = np.radians(40)
 
 
 def rotamer_graph(sites: Sites, settings: Settings, prior_chi: Floats | None = None) -> "ScwrlGraph":
@@ -46,8 +45,7 @@ def rotamer_graph(sites: Sites, settings: Settings, prior_chi: Floats | None = N
         probability
     )
     if prior_chi is not None:
-        agrees = _agrees(candidates, prior_chi[candidates.sites])
-        unary -= PRIOR_BONUS * np.logical_and.accumulate(agrees & HAS_CHI[candidates.kinds], axis=1).sum(1)
+        unary -= prior_bonus(candidates.kinds, chi, prior_chi[candidates.sites])
     if settings.reduction < 1:
         likely = _likeliest(unary, starts, settings.reduction)
         candidates, unary = candidates.select(likely), unary[likely]
@@ -75,13 +73,6 @@ def _touching(state_counts: Indices, edges: Indices, tables: Floats) -> tuple[In
     return edges[used], tables[used.repeat(sizes)]
 
 
-def _agrees(candidates: Candidates, chi: Floats) -> Flags:
-    """Which of each candidate's chis are within 40 degrees of its row of `chi`."""
-    symmetry = CHI_SYMMETRY[candidates.kinds]
-    agrees: Flags = abs(wrap((candidates.joints - chi) * symmetry)) < _AGREEMENT * symmetry
-    return agrees
-
-
 class ScwrlGraph(RotamerGraph):
     @cached_property
     def marginals(self) -> Doubles:
@@ -105,7 +96,8 @@ class ScwrlGraph(RotamerGraph):
         """For each variable, the model's log-odds that every chi is within 40 degrees of those chosen."""
         candidates = self.candidates
         chosen = (candidates.starts[:-1] + assignment)[candidates.variables]
-        alike = (_agrees(candidates, candidates.joints[chosen]) | ~HAS_CHI[candidates.kinds]).all(1)
+        agreement = leading_agreement(candidates.kinds, candidates.joints, candidates.joints[chosen])
+        alike = agreement.sum(1) == CHI_COUNTS[candidates.kinds]
         mass = np.bincount(candidates.variables, self.marginals * alike).clip(0.01, 0.99)
         log_odds: Doubles = np.log(mass / (1 - mass))
         return log_odds

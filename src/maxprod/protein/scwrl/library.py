@@ -27,7 +27,7 @@ _PHI_AT_CHAIN_START = np.radians(np.float32(-60))
 _FINEST_GRID = 120
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False, repr=False)
 class Library:
     """Rotamers on a square grid of (phi, psi) that starts at -180 degrees and wraps around.
 
