@@ -15,19 +15,13 @@ from tqdm import tqdm
 import maxprod
 from maxprod.errors import LimitError
 from maxprod.files import write_atomically
+from maxprod.inference import summarise
 from maxprod.protein.geometry import measure_chis, wrap
 from maxprod.protein.residues import AMINO_ACIDS
 from maxprod.protein.structure import read_protein
 
 REDUCTIONS = {"reduced": 0.9, "full": 1}
 REFERENCE_WORK = 2e10
-
-
-def triangles(graph):
-    joined = np.zeros((graph.variable_count,) * 2, np.float32)
-    joined[tuple(graph.scopes.reshape(-1, 2).T)] = 1
-    joined += joined.T
-    return int((joined @ joined * joined).sum()) // 6
 
 
 def attempt(packing, native_chi1, method, work_limit):
@@ -62,7 +56,7 @@ def study(protein, settings, work_limit):
         )
         methods = {REFERENCES[size]: attempt(packing, native_chi1, REFERENCES[size], REFERENCE_WORK)}
         methods |= {method: attempt(packing, native_chi1, method, work_limit) for method in METHODS}
-        result[size] = {"triangles": triangles(packing.graph), "methods": methods}
+        result[size] = {"triangles": summarise(packing.graph).triangles, "methods": methods}
     return result | {"disulfides": len(packing.disulfides)}
 
 

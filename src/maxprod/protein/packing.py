@@ -1,6 +1,6 @@
 """Sites in, side chains out: the one path that every way of packing takes."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -16,8 +16,8 @@ from maxprod.protein.sites import Floats, Indices, SideChains, Sites
 
 __all__ = ["Packing", "Rotamers", "Settings", "pack_sites"]
 
-NAMED_SOLVER_WORK = 2e10
-"""Table cells that a solver may visit (about a minute's worth) before it returns its best, unproved."""
+SEARCH_WORK, SEARCH_WORK_PER_VARIABLE = 3e9, 2e6
+"""Table cells that a search may visit, at about a nanosecond each, before it returns its best unproved."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -53,7 +53,7 @@ class Packing:
     energies
         The energy of each one's rotamers.
     lower_bound, optimal
-        No packing is below the bound; `optimal` says that the first is proved the lowest.
+        No packing is below the bound; `optimal` says that these are proved the lowest.
         None where the solver does not say.
     rotamers
         Each variable's candidates and their probabilities.
@@ -94,7 +94,7 @@ def pack_sites(sites: Sites, settings: Settings, prior: Floats | None = None) ->
         side_chains=tuple(_placed(problem.finish(one.assignment), bridges, shell) for one in solutions),
         energies=tuple(one.energy for one in solutions),
         lower_bound=solutions[0].lower_bound,
-        optimal=None if solutions[0].lower_bound is None else solutions[0].optimal,
+        optimal=None if solutions[0].lower_bound is None else all(one.optimal for one in solutions),
         rotamers=Rotamers(shell.members[candidates.variable_sites], candidates.starts, chi, probability),
         entropy=shell.spread(np.bincount(candidates.sites, surprise, len(shell.members)).astype(np.float32)),
         graph=problem.graph,
@@ -118,10 +118,18 @@ def _solve(problem: RotamerGraph, settings: Settings) -> list[Solution]:
     if settings.samples:
         drawn = inference.sample(graph, settings.samples, seed=settings.seed).assignments
         return [Solution(states, graph.energy(states), "sample", converged=True) for states in drawn]
+    work_limit = SEARCH_WORK + SEARCH_WORK_PER_VARIABLE * graph.variable_count
     if settings.best > 1:
-        return inference.m_best(graph, settings.best)
+        return inference.m_best(
+            graph, settings.best, work_limit=work_limit + SEARCH_WORK * settings.best / 20
+        )
+    if settings.solver == "junction-tree":
+        # With every rotamer in it, a protein's graph is far too wide. Dead ends are in no optimum.
+        narrowed = inference.eliminate_dead_ends(graph)
+        solution = inference.solve(narrowed.graph, settings.solver)
+        return [replace(solution, assignment=narrowed.lift(solution.assignment))]
     if settings.solver:
-        return [inference.solve(graph, settings.solver, work_limit=NAMED_SOLVER_WORK)]
+        return [inference.solve(graph, settings.solver, work_limit=work_limit)]
     return [problem.decode()]
 
 

@@ -28,7 +28,7 @@ CONFIDENCE_OFFSETS = np.array([
 ])  # fmt: skip
 
 RAREST_ROTAMER = 1e-6
-WORK_PER_CELL = 2000
+WORK_PER_VARIABLE = 1e6  # table cells; a proof rarely takes a tenth of this
 
 
 def rotamer_graph(sites: Sites, settings: Settings, prior_chi: Floats | None = None) -> "ScwrlGraph":
@@ -79,7 +79,7 @@ class ScwrlGraph(RotamerGraph):
         return sum_product(self.graph, max_sweeps=10, tolerance=1e-2).marginals
 
     def decode(self) -> Solution:
-        return solve(self.graph, "max-product", work_limit=WORK_PER_CELL * (len(self.graph.tables) + 10_000))
+        return solve(self.graph, work_limit=WORK_PER_VARIABLE * (self.graph.variable_count + 200))
 
     def finish(self, assignment: Ints) -> SideChains:
         sites, candidates = self.sites, self.candidates
