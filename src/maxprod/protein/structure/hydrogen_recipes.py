@@ -13,7 +13,7 @@ _LENGTHS = {"C": 1.09, "N": 1.01, "O": 0.96, "S": 1.34}
 _RING_CLOSURES = {"HIS": "CE1 NE2", "PHE": "CE2 CZ", "TYR": "CE2 CZ", "TRP": "NE1 CE2 CZ3 CH2", "PRO": "CD N"}
 _AROMATIC = ("HIS", "PHE", "TYR", "TRP")
 _FIVE_RINGS = {"HIS": ("ND1", "CD2", "CE1", "NE2"), "TRP": ("CD1", "NE1")}
-_METHINE_TORSIONS = {"CA": 119, "ILE": 119, "THR": -119, "VAL": 119, "LEU": 119}
+_METHINE_TORSIONS = {"CA": 119, "ILE": 119, "THR": 119, "VAL": -119, "LEU": -119}
 _ONLY_IF_GIVEN = {"HIS": ("ND1",), "ASP": ("OD1", "OD2"), "GLU": ("OE1", "OE2")}
 _BARE = {"ASN": "OD1", "GLN": "OE1", "MET": "SD"}
 
@@ -62,8 +62,8 @@ def _shape(residue: str, atom: str, neighbours: int) -> tuple[float, dict[str, f
     if atom[0] in "OS":
         return (96 if atom == "SG" else 109.5), {"": 180}
     if atom[0] == "C" or atom == "NZ":
-        return 109.5, {"1": 60, "2": 180, "3": -60}
-    return 120, {"1": 0, "2": 180}
+        return 109.5, {"1": 180, "2": -60, "3": 60}
+    return 120, {"1": 0, "2": 180} if residue == "ARG" else {"1": 180, "2": 0}
 
 
 def _recipes(residue: str) -> dict[int, list[Recipe]]:
