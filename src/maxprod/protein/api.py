@@ -102,7 +102,7 @@ def pack_designs(
     given = replace(given, paths=(*given.paths, Path(sequences).absolute()))
     with naming(given.name):
         protein = given.first_protein
-    all_choices = [Choices(**chosen | {"sequence": design.letters}) for design in designs]
+    all_choices = [replace(Choices(sequence=design.letters), **chosen) for design in designs]
     for number, choices in enumerate(all_choices, 1):
         with naming(f"{sequences}: record {number}"):
             make_plan(protein, choices, given.frame)
@@ -151,7 +151,7 @@ def _read(source: Source) -> tuple[str, Document]:
 
 def _pack(given: _Input, choices: Choices, settings: Settings) -> Packed:
     document, models = given.document, given.document.models
-    outputs, energies, notes = [], [], dict[str, Note]()
+    outputs, energies, notes = [], list[float](), dict[str, Note]()
     with naming(given.name):
         check_size(len(document.atoms) * max(settings.best, settings.samples))
         for index, atoms in enumerate(models):

@@ -87,7 +87,7 @@ def _residues(plan: Plan, packing: Packing, site_residues: Column) -> list[dict[
             del entry["reason"]
         else:
             entry.update(status="kept", reason=_REASONS.get(reason) or partners[protein.residues[site]])
-    for site in np.flatnonzero(plan.mutated):
+    for site in np.flatnonzero(plan.mutated).tolist():
         entries[site_residues[site]]["mutated_from"] = decode(
             protein.layout.heads["residue"][protein.residues[site]]
         )

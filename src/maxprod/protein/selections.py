@@ -35,7 +35,7 @@ def _items(text: str, what: str) -> list[tuple[str, bytes | None, str]]:
 
 
 def parse_selection(text: str) -> list[Span]:
-    """Chains (`A`), residues (`A:42`, `H:82A`) and ranges (`A:-3-20`). Bare numbers continue the last chain."""
+    """Chains (`A`), residues (`A:42`, `H:82A`) and ranges (`A:-3-20`). A number continues the last chain."""
     spans, current = [], None
     for item, chain, rest in _items(text, "selection"):
         match = re.fullmatch(f"{_POSITION}(?:-{_POSITION})?", rest)

@@ -4,6 +4,7 @@ import gemmi
 import numpy as np
 
 from maxprod.errors import LimitError
+from maxprod.protein.backbone import peptide_neighbours
 from maxprod.protein.contacts import NeighbourSearch
 from maxprod.protein.geometry import lengths
 from maxprod.protein.residues import ATOM_COUNTS, KIND
@@ -16,7 +17,6 @@ from maxprod.protein.structure.names import ATOM_SLOTS, CA, CB, TERMINAL_OXYGEN,
 CROWDING_CELL = 4.0
 MOST_ATOMS_PER_CELL = 24  # real structures reach about 10
 
-_LONGEST_PEPTIDE_BOND = 2.3  # generous, for generated backbones; a missing residue leaves 2.8 or more
 _LONGEST_RING_CLOSURE = 1.8
 _DISULFIDE_LENGTHS = 1.4, 2.5
 _SHORTEST_BOND = 1.1
@@ -26,7 +26,7 @@ _SIDE_CHAIN_REACH = 9.0
 _NITROGEN, _OXYGEN, _SULFUR = 7, 8, 16
 
 
-def is_side_chain(slots: Column) -> Flags:
+def is_side_chain(slots: Column) -> Column:
     return (slots >= CB) & (slots != TERMINAL_OXYGEN)
 
 
@@ -37,20 +37,18 @@ def check_crowding(xyz: Floats) -> None:
     if counts.max() > MOST_ATOMS_PER_CELL:
         x, y, z = xyz[counts.argmax()]
         raise LimitError(
-            f"{counts.max()} atoms lie in one {CROWDING_CELL:g} A cube near ({x:.1f}, {y:.1f}, {z:.1f}), over the"
-            f" limit of {MOST_ATOMS_PER_CELL}: the coordinates are collapsed, or copies are superimposed"
+            f"{counts.max()} atoms lie in one {CROWDING_CELL:g} A cube near ({x:.1f}, {y:.1f}, {z:.1f}), over"
+            f" the limit of {MOST_ATOMS_PER_CELL}: the coordinates are collapsed, or copies are superimposed"
         )
 
 
 def peptide_bonds(layout: Layout, backbone: Floats) -> Indices:
     """For each residue, the one whose N is bonded to its C, or -1."""
-    following = np.full(len(backbone), -1, np.int32)
-    joined = np.flatnonzero(lengths(backbone[:-1, C] - backbone[1:, N]) < _LONGEST_PEPTIDE_BOND)
-    following[joined] = joined + 1
+    previous, following = peptide_neighbours(backbone)
     # What is left open may close a ring, or be written out of order.
     has = layout.rows[:, :3] >= 0
     ends = np.flatnonzero(has[:, C] & has[:, CA] & (following < 0))
-    starts = np.flatnonzero(has[:, N] & has[:, CA] & ~flags_at(joined + 1, len(backbone)))
+    starts = np.flatnonzero(has[:, N] & has[:, CA] & (previous < 0))
     check_crowding(backbone[starts, N])
     end, start, distances = _close_pairs(backbone[ends, C], backbone[starts, N], _LONGEST_RING_CLOSURE)
     bonded = is_first(end) & is_first(start) & (ends[end] != starts[start]) & (distances > _SHORTEST_BOND)
@@ -58,7 +56,7 @@ def peptide_bonds(layout: Layout, backbone: Floats) -> Indices:
     return following
 
 
-def _close_pairs(points: Floats, others: Floats, radius: float) -> tuple[Indices, Indices, Floats]:
+def _close_pairs(points: Floats, others: Floats, radius: float) -> tuple[Column, Column, Floats]:
     """Pairs of a point and another within `radius`, and their distances, the closest first."""
     if not len(points) or not len(others):
         return np.zeros(0, np.int32), np.zeros(0, np.int32), np.zeros(0, np.float32)
@@ -108,7 +106,9 @@ def _open_carbonyls(layout: Layout, is_site: Flags, following: Indices) -> Colum
     is_open_end = is_site & (following < 0) & ~layout.residues_with(layout.slots == TERMINAL_OXYGEN)
     is_acyl = flags_at(np.array([KIND[name] for name in ("ASP", "ASN", "GLU", "GLN")]), len(KIND))
     acyls = np.flatnonzero(is_site & is_acyl[layout.kinds])
-    last_three = layout.rows[acyls[:, None], CB + ATOM_COUNTS[layout.kinds[acyls], None] - [3, 2, 1]]
+    last_three = layout.rows[
+        acyls[:, None], CB + ATOM_COUNTS[layout.kinds[acyls], None] - np.arange(3, 0, -1)
+    ]
     lacks_one = (last_three[:, 0] >= 0) & ((last_three[:, 1] < 0) != (last_three[:, 2] < 0))
     return np.append(layout.rows[is_open_end, C], last_three[lacks_one, 0])
 

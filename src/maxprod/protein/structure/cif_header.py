@@ -127,7 +127,7 @@ def _rename_mentions(block: gemmi.cif.Block, names: dict[_Residue, str]) -> None
 
 
 def _update_entities(block: gemmi.cif.Block, document: Document, names: dict[_Residue, str]) -> Column:
-    """Change the entities' sequences. A chain that now differs from its copies becomes an entity of its own."""
+    """Change the entities' sequences. A chain that now differs from its copies becomes a new entity."""
     changes: defaultdict[str, dict[str, str]] = defaultdict(dict)
     for residue, name in names.items():
         changes[residue.label_asym_id][residue.label_seq_id] = name
@@ -143,7 +143,7 @@ def _update_entities(block: gemmi.cif.Block, document: Document, names: dict[_Re
     originals = {name: _rows(block, name) for name in ("_entity.", "_entity_poly.", "_entity_poly_seq.")}
     taken = {*variants, *(row.get("id") for row in originals["_entity."])}
     free_ids = (str(number) for number in range(1, 2**31) if str(number) not in taken)
-    plans, moved = defaultdict(list), {}
+    plans, moved = defaultdict(list), dict[str, str]()
     for entity, groups in variants.items():
         for rank, change in enumerate(sorted(groups) if any(groups) else ()):
             new_id = next(free_ids) if rank else entity

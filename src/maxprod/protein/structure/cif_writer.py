@@ -12,7 +12,7 @@ def write_cif(document: Document) -> bytes:
     atoms = document.atoms
     others = {tag: column[atoms["row"]] for tag, column in document.columns.items()}
     names, residues, chains = (quoted(atoms[field]) for field in ("name", "residue", "chain"))
-    table = {
+    table: dict[str, Column] = {
         "group_PDB": np.where(atoms["hetero"], b"HETATM", b"ATOM"),
         "id": numerals(np.arange(1, len(atoms) + 1)),
         "type_symbol": quoted(atoms["element"], b"X"),

@@ -41,7 +41,8 @@ def tabulate(function: Callable[..., Any], dtype: DTypeLike, *columns: Column) -
     firsts = first_equal(*columns)
     distinct = firsts == np.arange(len(firsts))
     results = np.array(list(map(function, *(column[distinct].tolist() for column in columns))), dtype)
-    return results.take((np.cumsum(distinct) - 1)[firsts], axis=0)
+    spread: Column = results.take((np.cumsum(distinct) - 1)[firsts], axis=0)
+    return spread
 
 
 def starts_run(*columns: Column) -> Flags:

@@ -38,6 +38,7 @@ def gemmi_errors() -> Iterator[None]:
 
 def convert(document: Document) -> tuple[Document, list[str]]:
     """The document in the other format, and what that changed."""
+    notes: list[str] = []
     if document.format == "mmcif":
         for atoms in document.models:
             check_fits(atoms, is_extended=False)
@@ -52,8 +53,8 @@ def convert(document: Document) -> tuple[Document, list[str]]:
         converted = from_gemmi(to_gemmi(replace(document, atoms=atoms), document.atoms), "mmcif")
     if (document.before + document.after).count(b"\n") > 2 or document.bonds is not None:
         notes.append(
-            "the header was converted: the cell, sequences, links, secondary structure and assemblies carry over,"
-            " but remarks, CONECT records and score tables may not"
+            "the header was converted: the cell, sequences, links, secondary structure and assemblies"
+            " carry over, but remarks, CONECT records and score tables may not"
         )
     return converted, notes
 
@@ -171,7 +172,9 @@ def _flatten(structure: gemmi.Structure) -> Atoms:
     )
     atoms["name"], atoms["residue"], atoms["chain"] = flat.atom_names, flat.residue_names, flat.chain_ids
     atoms["altloc"], atoms["insertion"] = flat.altlocs.view("S1"), np.strings.strip(flat.icodes.view("S1"))
-    atoms["element"] = tabulate(element_of, "S2", atoms["residue"], atoms["name"], flat.element_names)
+    atoms["element"] = tabulate(
+        element_of, "S2", atoms["residue"], atoms["name"], np.asarray(flat.element_names)
+    )
     atoms["charge"], atoms["hetero"] = flat.charge, flat.het_flags == ord("H")
     atoms["row"], atoms["serial"] = np.arange(len(atoms)), -1
     is_usable = (np.abs(atoms["xyz"]) < FARTHEST_COORDINATE).all(axis=1)

@@ -133,7 +133,10 @@ def check_size(atom_count: int) -> None:
 def check_numbers(values: Column, strings: Column, what: str, places: Column, unit: str) -> Column:
     """`values`, which were read from `strings`, if all are usable. `places` and `unit` locate a bad one."""
     limit = FARTHEST_COORDINATE if "coordinate" in what else 2**31
-    if not (usable := np.abs(values) < limit).all():
+    usable = np.abs(values) < limit
+    if what.endswith("number"):
+        usable &= values == np.rint(values)
+    if not usable.all():
         row = int(np.argmin(usable))
         text = decode(strings[row]).strip()
         cause = "is out of range" if np.isfinite(values[row]) else "is not a finite number"

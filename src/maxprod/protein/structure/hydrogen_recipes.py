@@ -14,7 +14,7 @@ _RING_CLOSURES = {"HIS": "CE1 NE2", "PHE": "CE2 CZ", "TYR": "CE2 CZ", "TRP": "NE
 _AROMATIC = ("HIS", "PHE", "TYR", "TRP")
 _FIVE_RINGS = {"HIS": ("ND1", "CD2", "CE1", "NE2"), "TRP": ("CD1", "NE1")}
 _METHINE_TORSIONS = {"CA": 119, "ILE": 119, "THR": 119, "VAL": -119, "LEU": -119}
-_ONLY_IF_GIVEN = {"HIS": ("ND1",), "ASP": ("OD1", "OD2"), "GLU": ("OE1", "OE2")}
+_ONLY_IF_GIVEN = {"PRO": ("N",), "HIS": ("ND1",), "ASP": ("OD1", "OD2"), "GLU": ("OE1", "OE2")}
 _BARE = {"ASN": "OD1", "GLN": "OE1", "MET": "SD"}
 
 
@@ -37,7 +37,9 @@ class Recipe(NamedTuple):
 
 def _bonded_atoms(residue: str) -> dict[str, list[str]]:
     """Each atom's heavy neighbours, the one on the way to N first."""
-    bonded = {"CA": ["N", "C"], "N": []} | {atom: [parent] for atom, parent in PARENT_ATOMS[residue].items()}
+    bonded = {"CA": ["N", "C"], "N": ["CA"]} | {
+        atom: [parent] for atom, parent in PARENT_ATOMS[residue].items()
+    }
     for atom, parent in PARENT_ATOMS[residue].items():
         bonded[parent].append(atom)
     ends = _RING_CLOSURES.get(residue, "").split()
@@ -69,16 +71,17 @@ def _shape(residue: str, atom: str, neighbours: int) -> tuple[float, dict[str, f
 def _recipes(residue: str) -> dict[int, list[Recipe]]:
     names, bonded = [*BACKBONE_ATOMS, *PARENT_ATOMS[residue]], _bonded_atoms(residue)
     recipes = {}
-    for atom in ("CA", *PARENT_ATOMS[residue]):
-        near = bonded[atom][0]
-        far = bonded[atom][1] if len(bonded[atom]) > 1 else bonded[near][0]
+    for atom in ("CA", *PARENT_ATOMS[residue], *["N"] * (residue == "PRO")):
+        near = names.index(bonded[atom][0])
+        far = names.index(bonded[atom][1] if len(bonded[atom]) > 1 else bonded[names[near]][0])
         angle, torsions = _shape(residue, atom, len(bonded[atom]))
         turns = {"OG": 3, "OG1": 3, "SG": 3, "OH": 2}.get(atom, 1)
         usual = atom not in _ONLY_IF_GIVEN.get(residue, ())
         recipes[names.index(atom)] = [
             Recipe(
                 f"H{atom[1:]}{end}",
-                *map(names.index, (far, near)),
+                far,
+                near,
                 _LENGTHS[atom[0]],
                 angle,
                 torsion,

@@ -43,6 +43,9 @@ def rebuild_hydrogens(plan: Plan, draft: Draft, xyz: Floats, disulfides: Indices
     is_bridged = flags_at(pairs.ravel(), count)
     is_surplus |= is_moved & (is_renewed[site] | (is_bridged[site] & (parents == _SG)))
     is_moved &= ~is_surplus
+    # At a chain's start, the two hydrogens left on a new proline's N turn to fit the ring.
+    spared = np.flatnonzero(on_n & ~is_surplus & (plan.mutated & (kinds == KIND["PRO"]))[site])
+    is_moved[spared], parents[spared], ranks[spared] = True, N, ~is_first(site[spared])
 
     wanted = np.zeros((count, *RECIPES.shape[1:]), bool)
     wanted[is_renewed] = RECIPES["usual"][kinds[is_renewed]]
@@ -83,7 +86,7 @@ def _is_on_terminal_oxygen(draft: Draft, rows: Column) -> Flags:
     return lengths(draft.atoms["xyz"][rows] - oxygens[draft.residue[rows]]) < _BONDED
 
 
-def _spread_to_mutants(plan: Plan, flags: Flags) -> Flags:
+def _spread_to_mutants(plan: Plan, flags: Flags) -> Column:
     """A mutant follows its neighbours: among polar hydrogens only, proline has none to go by."""
     padded = np.append(flags, False)
     return flags | (plan.mutated & (padded[plan.sites.previous] | padded[plan.sites.following]))

@@ -38,7 +38,7 @@ def _match(heads: Atoms, span: Span) -> Flags:
         listed = ", ".join(decode(name) or "(blank)" for name in names[is_first(names)][:20])
         raise InputError(f"{span.text} matches nothing: the chains are {listed}")
     numbers, (first, first_code), (last, last_code) = heads["number"], span.first, span.last
-    found = in_chain & (numbers >= first) & (numbers <= last)
+    found: Flags = in_chain & (numbers >= first) & (numbers <= last)
     near, codes = (
         numbers[found],
         np.array([code.upper() for code in heads["insertion"][found].tolist()], "S1"),
@@ -101,7 +101,7 @@ def apply_sequence(protein: Protein, text: str) -> tuple[Indices, Flags]:
 
 
 def _line_up(protein: Protein, letters: str) -> tuple[str, Column]:
-    """The letters and their residues. Other programs leave out what they cannot build, or fill gaps with X."""
+    """The letters and their residues. Other programs leave some residues out, or fill gaps with X."""
     is_standard = protein.layout.families[protein.residues] == Family.STANDARD
     for written in (letters, letters.replace("X", "").replace("x", "")):
         for residues in (protein.amino_acids, protein.residues, protein.residues[is_standard]):

@@ -24,7 +24,10 @@ def edit_pdb_header(header: bytes, edits: Edits) -> bytes:
         lines = _rename_mentions(lines, edits)
     at = next((index for index, line in enumerate(lines) if line.startswith(_AFTER_SSBOND)), len(lines))
     lines[at:at] = [
-        bytearray(b"SSBOND     %s   %s%23s  1555   1555 %5.2f" % (*map(_cysteine, pair), b"", length))
+        bytearray(
+            b"SSBOND     %s   %s%23s  1555   1555 %5.2f"
+            % (_cysteine(pair[0]), _cysteine(pair[1]), b"", length)
+        )
         for pair, length in zip(edits.bridges, edits.bridge_lengths, strict=True)
         if pair["number"].max() <= 9999
     ]
@@ -55,7 +58,7 @@ def _rename_mentions(lines: list[bytearray], edits: Edits) -> list[bytearray]:
 
 
 def _update_seqres(lines: list[bytearray], edits: Edits) -> None:
-    places = defaultdict(list)
+    places: defaultdict[bytes, list[tuple[bytearray, re.Match[bytes]]]] = defaultdict(list)
     for line in lines:
         if line.startswith(b"SEQRES"):
             places[bytes(line[10:12].strip())] += [
@@ -83,7 +86,8 @@ def _align(names: list[bytes], numbers: np.ndarray, declared: list[bytes]) -> di
 
     openings = [0, *np.where(np.diff(numbers) > 1, 0, -2).tolist(), 0]
     alignment = gemmi.align_string_sequences([*map(spelt, declared)], [*map(spelt, names)], openings)
-    positions, index, position = {}, 0, 0
+    positions: dict[int, int] = {}
+    index = position = 0
     for count, step in re.findall(r"(\d+)([MID])", alignment.cigar_str()):
         if step == "M":
             positions |= {index + k: position + k for k in range(int(count))}

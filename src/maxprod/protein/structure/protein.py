@@ -7,7 +7,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from maxprod.errors import InputError
-from maxprod.protein.geometry import dot, lengths, unit
+from maxprod.protein.backbone import carbonyl_oxygens
+from maxprod.protein.geometry import dot, lengths
 from maxprod.protein.residues import ATOM_COUNTS
 from maxprod.protein.sites import Flags, Floats, Indices
 from maxprod.protein.structure.bonds import (
@@ -24,7 +25,6 @@ from maxprod.protein.structure.layout import Layout, lay_out
 from maxprod.protein.structure.names import CA, CB, FOREIGN, STRAY, TERMINAL_OXYGEN, C, Family, N, O
 
 _BACKBONE_BOND_LENGTHS = 0.6, 2.6  # wide enough for noisy backbones; it catches collapsed and wrapped ones
-_CARBONYL_LENGTH = 1.231
 
 
 @dataclass(frozen=True)
@@ -202,14 +202,13 @@ def _why_no_sites(layout: Layout, is_amino_acid: Flags) -> str:
 
 
 def _place_missing_oxygens(layout: Layout, xyz: Floats, following: Indices, lacking: Column) -> None:
-    """Opposite CA and the next N, or the terminal oxygen. With neither, as in an extended chain."""
+    """A terminal oxygen stands in for the next residue's N."""
     if not len(lacking):
         return
-    n, ca, c = (xyz[lacking, slot] for slot in (N, CA, C))
-    terminal = np.full(len(xyz), -1, np.int32)
-    terminal[layout.residue[layout.slots == TERMINAL_OXYGEN]] = np.flatnonzero(
-        layout.slots == TERMINAL_OXYGEN
-    )
-    third = layout.positions(np.where(following >= 0, layout.rows[following, N], terminal)[lacking])
-    third = np.where(np.isnan(third), c + ca - n, third)
-    xyz[lacking, O] = c + np.float32(_CARBONYL_LENGTH) * unit(unit(c - ca) + unit(c - third))
+    terminal, oxygens = np.full(len(xyz), -1, np.int32), np.flatnonzero(layout.slots == TERMINAL_OXYGEN)
+    terminal[layout.residue[oxygens]] = oxygens
+    beyond = np.where(following >= 0, layout.rows[following, N], terminal)[lacking]
+    # Each residue is followed by one that consists of that atom.
+    pairs = np.stack([xyz[lacking, :O], layout.positions(beyond[:, None].repeat(O, axis=1))], axis=1)
+    nexts = np.where(beyond.repeat(2) >= 0, np.arange(2 * len(lacking), dtype=np.int32) | 1, -1)
+    xyz[lacking, O] = carbonyl_oxygens(pairs.reshape(-1, O, 3), nexts)[::2]

@@ -43,7 +43,7 @@ class Draft:
 
 def residue_names(plan: Plan) -> Column:
     """The name of each of the layout's residues after mutation."""
-    names = plan.protein.layout.heads["residue"].copy()
+    names: Column = plan.protein.layout.heads["residue"].copy()
     names[plan.protein.residues[plan.mutated]] = _RESIDUE_NAMES[plan.sites.kinds[plan.mutated]]
     freed = plan.protein.residues[plan.freed]
     names[freed[(names[freed] == b"CYX") | (names[freed] == b"CYS2")]] = b"CYS"  # those names mean "bonded"
