@@ -9,17 +9,17 @@ from pathlib import Path
 from typing import Any
 
 import gemmi
-import numpy as np
 
 from maxprod.protein.choices import Choices
 from maxprod.protein.packed import Packed
-from maxprod.protein.packing import Settings, pack_sites
+from maxprod.protein.packing import Packing, Settings, pack_sites
 from maxprod.protein.sequences import Design, read_sequences
-from maxprod.protein.structure.changes import notes_on, update_header
-from maxprod.protein.structure.document import Document, Link, Note, check_size
+from maxprod.protein.structure.changes import update_header
+from maxprod.protein.structure.document import Atoms, Document, Link, Note, check_size, join_atoms
 from maxprod.protein.structure.formats import declared_links, naming, read_document
 from maxprod.protein.structure.layout import Layout, lay_out
-from maxprod.protein.structure.plan import make_plan
+from maxprod.protein.structure.notes import merge_notes, notes_on
+from maxprod.protein.structure.plan import Plan, make_plan
 from maxprod.protein.structure.protein import Protein, find_protein
 from maxprod.protein.structure.rebuilding import rebuild
 
@@ -119,24 +119,30 @@ class _Input:
     document: Document
     links: list[Link]
     frame: Layout | None
+    notes: list[Note]
 
     @classmethod
     def read(cls, source: Source, frame: Source | None, assembly: str | int | None) -> "_Input":
         name, document = _read(source)
+        notes = []
         with naming(name):
             if assembly is not None and assembly is not False:
                 from maxprod.protein.structure.assembly import build_assembly
 
-                document = build_assembly(document, "1" if assembly is True else str(assembly))
+                document, note = build_assembly(document, "1" if assembly is True else str(assembly))
+                notes.append(note)
             links = declared_links(document)
         paths = [Path(each).absolute() for each in (source, frame) if isinstance(each, str | os.PathLike)]
         return cls(
             name, tuple(paths), document, links, None if frame is None else lay_out(_read(frame)[1].models[0])
         )
 
+    def protein(self, model: int) -> Protein:
+        return find_protein(self.document.models[model], self.links, self.document.bonds)
+
     @cached_property
     def first_protein(self) -> Protein:
-        return find_protein(self.document.models[0], self.links, self.document.bonds)
+        return self.protein(0)
 
 
 def _read(source: Source) -> tuple[str, Document]:
@@ -149,32 +155,60 @@ def _read(source: Source) -> tuple[str, Document]:
         return name, read_document(Path(source))
 
 
+@dataclass(frozen=True)
+class _Model:
+    """What became of one model of the input."""
+
+    outputs: list[Atoms]
+    energies: tuple[float, ...]
+    notes: list[Note]
+
+
+def _pack_model(
+    given: _Input, index: int, choices: Choices, settings: Settings
+) -> tuple[_Model, Packing, Plan]:
+    models = given.document.models
+    with naming(f"model {models[index]['model'][0]}") if len(models) > 1 else nullcontext():
+        plan = make_plan(given.protein(index) if index else given.first_protein, choices, given.frame)
+        packing = pack_sites(plan.sites, settings, plan.prior)
+        drafts = [rebuild(plan, each.xyz, packing.disulfides) for each in packing.side_chains]
+        notes = notes_on(plan, packing.side_chains[0].xyz, drafts[0])
+    return _Model([draft.atoms for draft in drafts], packing.energies, notes), packing, plan
+
+
+def _pack_later_models(given: _Input, choices: Choices, settings: Settings) -> list[_Model]:
+    if len(given.document.models) == 1:
+        return []
+    from concurrent.futures import ThreadPoolExecutor
+
+    def pack_one(index: int) -> _Model:
+        return _pack_model(given, index, choices, replace(settings, threads=1))[0]
+
+    with ThreadPoolExecutor(settings.threads) as pool:
+        return list(pool.map(pack_one, range(1, len(given.document.models))))
+
+
 def _pack(given: _Input, choices: Choices, settings: Settings) -> Packed:
-    document, models = given.document, given.document.models
-    outputs, energies, notes = [], list[float](), dict[str, Note]()
     with naming(given.name):
-        check_size(len(document.atoms) * max(settings.best, settings.samples))
-        for index, atoms in enumerate(models):
-            with naming(f"model {atoms['model'][0]}") if len(models) > 1 else nullcontext():
-                protein = find_protein(atoms, given.links, document.bonds) if index else given.first_protein
-                plan = make_plan(protein, choices, given.frame)
-                packing = pack_sites(plan.sites, settings, plan.prior)
-                outputs += [rebuild(plan, each.xyz, packing.disulfides) for each in packing.side_chains]
-                energies += packing.energies
-                found = notes_on(plan, packing.side_chains[0].xyz)
-            if index == 0:
-                first = packing, plan
-                document, edited = update_header(
-                    document, given.links, plan, packing.side_chains[0].xyz, packing.disulfides
-                )
-                found += edited
-            for note in found:
-                notes[note.message] = notes[note.message].joined(note) if note.message in notes else note
+        check_size(len(given.document.atoms) * max(settings.best, settings.samples))
+        first, packing, plan = _pack_model(given, 0, choices, settings)
+        models = [first, *_pack_later_models(given, choices, settings)]
+        document, edited = update_header(
+            given.document, given.links, plan, packing.side_chains[0].xyz, packing.disulfides
+        )
+    outputs = [atoms for model in models for atoms in model.outputs]
     if len(outputs) > len(models):
         document = replace(document, interludes={})
         for number, atoms in enumerate(outputs, 1):
             atoms["model"] = number
-    document = replace(document, atoms=outputs[0] if len(outputs) == 1 else np.concatenate(outputs))
     return Packed(
-        given.name, tuple(energies), settings, choices, *first, tuple(notes.values()), document, given.paths
+        name=given.name,
+        energies=tuple(energy for model in models for energy in model.energies),
+        settings=settings,
+        choices=choices,
+        packing=packing,
+        plan=plan,
+        notes=merge_notes([*given.notes, *(note for model in models for note in model.notes), *edited]),
+        document=replace(document, atoms=join_atoms(outputs)),
+        inputs=given.paths,
     )

@@ -246,3 +246,12 @@ def test_sequence_files_saved_in_other_ways(save, text):
 def test_bad_sequence_files(save, text, message):
     with pytest.raises(InputError, match=message):
         read_sequences(save(text, ".fa"))
+
+
+def test_mutations_that_do_not_fit_are_pointed_out(ubiquitin_file):
+    alone, with_shell = (maxprod.pack(ubiquitin_file, mutate="A:V26W,A:G47P", within=r) for r in (None, 8))
+    assert "new prolines whose phi does not suit the ring: GLY A:47" in alone.warnings
+    assert [any("clash with a mutant" in w for w in each.warnings) for each in (alone, with_shell)] == [
+        True,
+        False,
+    ]

@@ -232,6 +232,7 @@ def test_the_best_packings_and_samples_are_models(ubiquitin_file):
         (lambda lines: [*lines[:8], lines[8][:51]], "line 9: the record ends inside its coordinates"),
         (lambda lines: [*lines[:8], lines[8][:20]], "line 9: the x coordinate is missing"),
         (lambda lines: [put(lines[0], 23, " 1.5")], "line 1: the residue number '1.5'"),
+        (lambda lines: [lines[0], " " + lines[1]], "line 2: an atom record must start"),
         (lambda lines: [line for line in lines if name_of(line) == "CA"], "only CA atoms"),
         (lambda lines: [hetero(" O", "HOH", 1, [0, 0, 0])], "no protein to pack"),
         (lambda lines: [placed(line, xyz_of(line) / 10) for line in lines], "collapsed"),

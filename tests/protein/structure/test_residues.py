@@ -235,3 +235,12 @@ def test_disulfides_found_from_a_backbone_are_declared(urokinase, save, format):
     for link in written.connections:
         first, second = (written[0].find_cra(end).atom for end in (link.partner1, link.partner2))
         assert first.pos.dist(second.pos) == pytest.approx(link.reported_distance, abs=0.01)
+
+
+def test_ligands_that_share_a_force_fields_name_are_ligands(protein, save):
+    cyanide = [hetero(" C", "CYN", 200, [0, 0, 0]), hetero(" N", "CYN", 200, [1.2, 0, 0])]
+    chlorophyll = [hetero("MG", "CLA", 201, [5, 0, 0]), hetero(" CHA", "CLA", 201, [8, 0, 0])]
+    solvent = [hetero("CLA", "CLA", 202, [12, 0, 0]), hetero(" MW", "SOL", 203, [15, 0, 0])]
+    packed = maxprod.pack(save(protein + cyanide + chlorophyll + solvent))
+    assert packed.sites.obstacle_elements.tolist() == [6, 7, 12, 6]
+    assert packed.counts["skipped"] == 0

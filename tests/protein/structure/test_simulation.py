@@ -2,6 +2,7 @@
 
 import io
 import random
+import re
 
 import numpy as np
 import pytest
@@ -78,9 +79,9 @@ def test_hydrogens_are_rebuilt_with_their_names_and_order(peptide, force_field, 
     assert_sound(written, force_field)
 
 
-@pytest.mark.parametrize("shift", [0, 7, 14])
+@pytest.mark.parametrize("shift", [7, 14, 16])
 def test_mutants_get_the_hydrogens_of_their_new_type(peptide, force_field, save, shift):
-    letters = (ALL_TWENTY * 2)[shift : shift + 20]  # to and from Gly and Pro, with Pro first in one
+    letters = (ALL_TWENTY * 2)[shift : shift + 20]  # Pro lands where phi allows it: at 8, 1 and 19
     assert_sound(maxprod.pack(save(peptide), sequence=letters).text(), force_field)
 
 
@@ -97,15 +98,13 @@ def test_unnamed_hydrogens_are_replaced_by_a_named_set(peptide, force_field, sav
         put(line, 13, " H  ") if is_atom(line) and name_of(line)[:2] in ("HB", "HG") else line
         for line in peptide.splitlines()
     ]
-    assert_sound(maxprod.pack(save(lines)).text(), force_field)
+    packed = maxprod.pack(save(lines))
+    assert packed.warnings[0].startswith("added, removed or renamed hydrogens: ALA A:1")
+    assert_sound(packed.text(), force_field)
 
 
 def test_a_file_with_polar_hydrogens_gets_no_others(peptide, save):
-    polar = [
-        line
-        for line in peptide.splitlines()
-        if (is_atom(line) and name_of(line)[0] != "H") or " H   " in line
-    ]
+    polar = [line for line in peptide.splitlines() if is_atom(line) and not re.match("H.", name_of(line))]
     residue = structure_of(maxprod.pack(save(polar), mutate="A:P19N").text())[0][0][18]
     assert [atom.name for atom in residue if atom.is_hydrogen()] == ["H", "HD21", "HD22"]
 

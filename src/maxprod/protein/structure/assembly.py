@@ -4,13 +4,14 @@ import gemmi
 import numpy as np
 
 from maxprod.errors import InputError
+from maxprod.protein.structure.columns import is_first
 from maxprod.protein.structure.conversion import from_gemmi, gemmi_errors, to_gemmi
-from maxprod.protein.structure.document import Document, check_size
+from maxprod.protein.structure.document import Document, Note, check_size
 
 _SHORT_NAMES = 62 + 62**2
 
 
-def build_assembly(document: Document, name: str) -> Document:
+def build_assembly(document: Document, name: str) -> tuple[Document, Note]:
     """The first copy of a chain keeps its name, and later copies take unused ones."""
     structure = to_gemmi(document)
     assemblies = {assembly.name: assembly for assembly in structure.assemblies}
@@ -39,4 +40,6 @@ def build_assembly(document: Document, name: str) -> Document:
     built = from_gemmi(structure, "mmcif")
 
     built.atoms["xyz"] = np.round(built.atoms["xyz"], 3)
-    return built
+    first = built.models[0]
+    message = f"built assembly {name} under a new header, with chains that start at"
+    return built, Note(message, first[is_first(first["chain"])])

@@ -3,19 +3,15 @@
 import gemmi
 import numpy as np
 
-from maxprod.errors import LimitError
 from maxprod.protein.backbone import peptide_neighbours
-from maxprod.protein.contacts import NeighbourSearch
 from maxprod.protein.geometry import lengths
 from maxprod.protein.residues import ATOM_COUNTS, KIND
 from maxprod.protein.sites import Flags, Floats, Indices
-from maxprod.protein.structure.columns import Column, find, first_equal, flags_at, is_first, tabulate
+from maxprod.protein.structure.columns import Column, find, flags_at, is_first, tabulate
 from maxprod.protein.structure.document import ATOM, AtomId, Link
 from maxprod.protein.structure.layout import Layout
 from maxprod.protein.structure.names import ATOM_SLOTS, CA, CB, TERMINAL_OXYGEN, C, Family, N
-
-CROWDING_CELL = 4.0
-MOST_ATOMS_PER_CELL = 24  # real structures reach about 10
+from maxprod.protein.structure.proximity import check_crowding, close_pairs
 
 _LONGEST_RING_CLOSURE = 1.8
 _DISULFIDE_LENGTHS = 1.4, 2.5
@@ -30,18 +26,6 @@ def is_side_chain(slots: Column) -> Column:
     return (slots >= CB) & (slots != TERMINAL_OXYGEN)
 
 
-def check_crowding(xyz: Floats) -> None:
-    """Refuse collapsed or superimposed atoms, whose contacts would grow as the square of their number."""
-    cells = np.floor(xyz / CROWDING_CELL).astype(np.int64)
-    counts = np.bincount(first_equal(cells @ np.array([1, 1 << 20, 1 << 40])), minlength=1)
-    if counts.max() > MOST_ATOMS_PER_CELL:
-        x, y, z = xyz[counts.argmax()]
-        raise LimitError(
-            f"{counts.max()} atoms lie in one {CROWDING_CELL:g} A cube near ({x:.1f}, {y:.1f}, {z:.1f}), over"
-            f" the limit of {MOST_ATOMS_PER_CELL}: the coordinates are collapsed, or copies are superimposed"
-        )
-
-
 def peptide_bonds(layout: Layout, backbone: Floats) -> Indices:
     """For each residue, the one whose N is bonded to its C, or -1."""
     previous, following = peptide_neighbours(backbone)
@@ -50,19 +34,10 @@ def peptide_bonds(layout: Layout, backbone: Floats) -> Indices:
     ends = np.flatnonzero(has[:, C] & has[:, CA] & (following < 0))
     starts = np.flatnonzero(has[:, N] & has[:, CA] & (previous < 0))
     check_crowding(backbone[starts, N])
-    end, start, distances = _close_pairs(backbone[ends, C], backbone[starts, N], _LONGEST_RING_CLOSURE)
+    end, start, distances = close_pairs(backbone[ends, C], backbone[starts, N], _LONGEST_RING_CLOSURE)
     bonded = is_first(end) & is_first(start) & (ends[end] != starts[start]) & (distances > _SHORTEST_BOND)
     following[ends[end[bonded]]] = starts[start[bonded]]
     return following
-
-
-def _close_pairs(points: Floats, others: Floats, radius: float) -> tuple[Column, Column, Floats]:
-    """Pairs of a point and another within `radius`, and their distances, the closest first."""
-    if not len(points) or not len(others):
-        return np.zeros(0, np.int32), np.zeros(0, np.int32), np.zeros(0, np.float32)
-    contacts = NeighbourSearch(others, radius).around(points)
-    order = np.argsort(contacts.distances, kind="stable")
-    return contacts.points[order], contacts.others[order], contacts.distances[order]
 
 
 def side_chain_bonds(layout: Layout, is_site: Flags, is_foreign: Flags, following: Indices) -> Indices:
@@ -84,7 +59,7 @@ def side_chain_bonds(layout: Layout, is_site: Flags, is_foreign: Flags, followin
     donors = np.append(donors, free_amines)
     partners = np.append(np.flatnonzero(is_foreign), _open_carbonyls(layout, is_site, following))
 
-    first, second, distances = _close_pairs(layout.xyz[donors], layout.xyz[partners], _LONGEST_BOND)
+    first, second, distances = close_pairs(layout.xyz[donors], layout.xyz[partners], _LONGEST_BOND)
     first, second = donors[first], partners[second]
     bonded = (distances > _SHORTEST_BOND) & (residue[first] != residue[second])
     bonded &= distances < tabulate(_longest_bond, np.float32, elements[first], elements[second])
@@ -116,7 +91,7 @@ def _open_carbonyls(layout: Layout, is_site: Flags, following: Indices) -> Colum
 def _disulfides(layout: Layout, sulfurs: Column) -> Column:
     """Pairs of sulfurs that are each other's nearest."""
     shortest, longest = _DISULFIDE_LENGTHS
-    first, second, distances = _close_pairs(layout.xyz[sulfurs], layout.xyz[sulfurs], longest)
+    first, second, distances = close_pairs(layout.xyz[sulfurs], layout.xyz[sulfurs], longest)
     first, second = first[distances > shortest], second[distances > shortest]
     nearest = np.full(len(sulfurs), -1)
     nearest[first[is_first(first)]] = second[is_first(first)]

@@ -7,26 +7,28 @@ import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
 from maxprod.protein.sites import Flags, Indices
-from maxprod.protein.structure.columns_kernel import find_first_equal, read_decimals, write_decimals
+from maxprod.protein.structure.columns_kernel import RowKeys, read_decimals, write_decimals
 
 Column = NDArray[Any]
 
 
-def first_equal(*columns: Column) -> Indices:
-    """For each row, the first row with the same values. Strings count up to their eighth byte."""
+def _group(columns: tuple[Column, ...]) -> tuple[Indices, Indices]:
+    """Each row's group of equal rows, and each group's first row. Strings count up to their eighth byte."""
     count = len(columns[0])
-    keys = np.empty((len(columns), count), np.uint64)
-    for key, column in zip(keys, columns, strict=True):
-        key.view("S8" if column.dtype.kind == "S" else np.int64)[:] = column
-    firsts = np.empty(count, np.int32)
-    find_first_equal(keys, np.full(1 << (2 * count).bit_length(), -1, np.int32), firsts)
-    return firsts
+    groups, firsts = np.empty((2, count), np.int32)
+    keys = RowKeys(list(map(as_bytes, columns)), np.empty((count, len(columns)), np.uint64))
+    return groups, firsts[: keys.group(np.zeros(1 << (2 * count).bit_length(), np.int32), groups, firsts)]
+
+
+def first_equal(*columns: Column) -> Indices:
+    """For each row, the first row with the same values."""
+    groups, firsts = _group(columns)
+    return firsts.take(groups)
 
 
 def is_first(*columns: Column) -> Flags:
     """Whether no earlier row has the same values."""
-    firsts: Flags = first_equal(*columns) == np.arange(len(columns[0]))
-    return firsts
+    return flags_at(_group(columns)[1], len(columns[0]))
 
 
 def find(table: tuple[Column, ...], queries: tuple[Column, ...]) -> Indices:
@@ -38,11 +40,9 @@ def find(table: tuple[Column, ...], queries: tuple[Column, ...]) -> Indices:
 
 def tabulate(function: Callable[..., Any], dtype: DTypeLike, *columns: Column) -> Column:
     """`function` of each row's values, called once for each distinct row."""
-    firsts = first_equal(*columns)
-    distinct = firsts == np.arange(len(firsts))
-    results = np.array(list(map(function, *(column[distinct].tolist() for column in columns))), dtype)
-    spread: Column = results.take((np.cumsum(distinct) - 1)[firsts], axis=0)
-    return spread
+    groups, firsts = _group(columns)
+    results = np.array(list(map(function, *(column[firsts].tolist() for column in columns))), dtype)
+    return results.take(groups, axis=0)
 
 
 def starts_run(*columns: Column) -> Flags:
@@ -61,9 +61,9 @@ def flags_at(indices: Column, size: int) -> Flags:
     return flags
 
 
-def as_bytes(strings: Column) -> NDArray[np.uint8]:
-    """A view of byte strings as one row of bytes each."""
-    return strings[:, None].view(np.uint8)
+def as_bytes(column: Column) -> NDArray[np.uint8]:
+    """A view of a column as one row of bytes for each value."""
+    return column[:, None].view(np.uint8)
 
 
 def read_numbers(strings: Column, unusual: Callable[[bytes], float]) -> NDArray[np.float64]:
@@ -91,7 +91,7 @@ def write_numbers(values: Column, decimals: int, strings: Column) -> int:
 def as_lines(rows: Column) -> bytes:
     """Fixed-width rows as lines of text. Padding becomes spaces, and each row's last byte its line end."""
     text = as_bytes(rows)
-    np.maximum(text, ord(" "), out=text)
+    text += (text == 0) * np.uint8(ord(" "))
     text[:, -1] = ord("\n")
     return text.tobytes()
 

@@ -3,6 +3,7 @@
 
 import cython
 from cython.cimports.libc.math import NAN, fabs, rint
+from cython.cimports.libc.string import memcpy
 
 
 @cython.cfunc
@@ -150,33 +151,72 @@ def write_decimals(
     return -1
 
 
-def find_first_equal(
-    keys: cython.const[cython.ulonglong][:, ::1], buckets: cython.int[::1], firsts: cython.int[::1]
-) -> None:
-    """For each column of `keys`, the first equal column. `buckets` is all -1, and a power of two long."""
-    mask: cython.Py_ssize_t = buckets.shape[0] - 1
-    with cython.nogil:
-        for item in range(keys.shape[1]):
-            mixed: cython.ulonglong = 0
-            for word in range(keys.shape[0]):
-                mixed = (mixed ^ keys[word, item]) * cython.cast(cython.ulonglong, 0x5851F42D4C957F2D)
-                mixed ^= mixed >> 29
-            at: cython.Py_ssize_t = (mixed ^ mixed >> 32) & mask
-            while buckets[at] >= 0 and not _same(keys, buckets[at], item):
+@cython.final
+@cython.cclass
+class RowKeys:
+    """Finds the equal rows of several columns, each given as rows of bytes, of which the first 8 count."""
+
+    keys: cython.ulonglong[:, ::1]
+
+    def __init__(self, columns: list[object], keys: cython.ulonglong[:, ::1]) -> None:
+        """`keys` is room for one word for each row and column."""
+        column: cython.const[cython.uchar][:, :]
+        word: cython.Py_ssize_t
+        self.keys = keys
+        for word in range(keys.shape[1]):
+            column = columns[word]
+            for row in range(keys.shape[0]):
+                keys[row, word] = _word(cython.address(column[row, 0]), column.shape[1])
+
+    @cython.cfunc
+    @cython.inline
+    @cython.nogil
+    @cython.exceptval(check=False)
+    def _hash(self, row: cython.Py_ssize_t) -> cython.ulonglong:
+        mixed: cython.ulonglong = 0
+        for word in range(self.keys.shape[1]):
+            mixed = (mixed ^ self.keys[row, word]) * cython.cast(cython.ulonglong, 0x5851F42D4C957F2D)
+            mixed ^= mixed >> 29
+        return mixed ^ mixed >> 32
+
+    @cython.cfunc
+    @cython.inline
+    @cython.nogil
+    @cython.exceptval(check=False)
+    def _same(self, a: cython.Py_ssize_t, b: cython.Py_ssize_t) -> cython.bint:
+        differences: cython.ulonglong = 0
+        for word in range(self.keys.shape[1]):
+            differences |= self.keys[a, word] ^ self.keys[b, word]
+        return differences == 0
+
+    def group(self, buckets: cython.int[::1], groups: cython.int[::1], firsts: cython.int[::1]) -> int:
+        """Give each row its group, and each group its first row. Returns the number of groups.
+
+        `buckets` is all zeros, and its length is a power of two above the number of rows.
+        """
+        mask: cython.Py_ssize_t = buckets.shape[0] - 1
+        count: cython.int = 0
+        for row in range(self.keys.shape[0]):
+            at: cython.Py_ssize_t = self._hash(row) & mask
+            while buckets[at] and not self._same(firsts[buckets[at] - 1], row):
                 at = (at + 1) & mask
-            if buckets[at] < 0:
-                buckets[at] = item
-            firsts[item] = buckets[at]
+            if not buckets[at]:
+                firsts[count] = row
+                count += 1
+                buckets[at] = count
+            groups[row] = buckets[at] - 1
+        return count
 
 
 @cython.cfunc
 @cython.inline
 @cython.nogil
 @cython.exceptval(check=False)
-def _same(
-    keys: cython.const[cython.ulonglong][:, ::1], a: cython.Py_ssize_t, b: cython.Py_ssize_t
-) -> cython.bint:
-    word: cython.Py_ssize_t = 0
-    while word < keys.shape[0] and keys[word, a] == keys[word, b]:
-        word += 1
-    return word == keys.shape[0]
+def _word(start: cython.p_const_uchar, size: cython.Py_ssize_t) -> cython.ulonglong:
+    word: cython.ulonglong = 0
+    if size >= 8:
+        memcpy(cython.address(word), start, 8)
+    else:
+        for k in range(size):
+            word = word << 8 | start[k]
+    return word

@@ -44,10 +44,7 @@ def convert(document: Document) -> tuple[Document, list[str]]:
             check_fits(atoms, is_extended=False)
         with gemmi_errors():
             header = to_gemmi(replace(document, atoms=document.models[0])).make_pdb_headers()
-        converted, notes = (
-            Document("pdb", document.atoms, header.encode(), anisotropy=document.anisotropy),
-            [],
-        )
+        converted = Document("pdb", document.atoms, header.encode(), anisotropy=document.anisotropy)
     else:
         atoms, notes = _name_chains(document.atoms)
         converted = from_gemmi(to_gemmi(replace(document, atoms=atoms), document.atoms), "mmcif")

@@ -1,13 +1,15 @@
 """A structure file in memory: one table of atoms, and the text around it as it was written."""
 
 from dataclasses import dataclass, field
+from functools import cached_property
+from itertools import pairwise
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from maxprod.errors import InputError, LimitError
-from maxprod.protein.structure.columns import Column, decode, is_first, starts_run
+from maxprod.protein.structure.columns import Column, decode, starts_run
 
 MOST_ATOMS = 20_000_000
 FARTHEST_COORDINATE = 1e5  # beyond it, float32 geometry is coarser than 0.01 A
@@ -88,9 +90,10 @@ class Document:
     interludes: dict[int, bytes] = field(default_factory=dict)
     is_extended: bool = False
 
-    @property
+    @cached_property
     def models(self) -> list[Atoms]:
-        return np.split(self.atoms, np.flatnonzero(starts_run(self.atoms["model"]))[1:])
+        edges = [*starts_run(self.atoms["model"]).nonzero()[0].tolist(), len(self.atoms)]
+        return [self.atoms[start:end] for start, end in pairwise(edges)]
 
     def anisotropic(self, atoms: Atoms) -> tuple[Column, Column]:
         """Which of `atoms` have anisotropic displacements, and those."""
@@ -107,11 +110,6 @@ class Note:
     message: str
     residues: Atoms
 
-    def joined(self, other: "Note") -> "Note":
-        """With the residues of the same note on another model."""
-        both = np.concatenate([self.residues, other.residues])
-        return Note(self.message, both[is_first(*(both[key] for key in RESIDUE_KEY))])
-
     def __str__(self) -> str:
         listed = ", ".join(map(describe, self.residues[:4]))
         more = f" and {len(self.residues) - 4} more" if len(self.residues) > 4 else ""
@@ -123,6 +121,13 @@ def describe(atom: Any) -> str:
     chain = atom["chain"] or atom["segment"]
     place = f"{decode(chain)}:" if chain else ""
     return f"{decode(atom['residue'])} {place}{atom['number']}{decode(atom['insertion'])}"
+
+
+def join_atoms(parts: list[Atoms]) -> Atoms:
+    if len(parts) == 1:
+        return parts[0]
+    whole = np.dtype((np.void, ATOM.itemsize))  # joins in one copy, rather than field by field
+    return np.concatenate([part.view(whole) for part in parts]).view(ATOM)
 
 
 def check_size(atom_count: int) -> None:

@@ -41,7 +41,7 @@ def rebuild_hydrogens(plan: Plan, draft: Draft, xyz: Floats, disulfides: Indices
     )
     pairs = disulfides[lengths(xyz[disulfides[:, 0], _SG] - xyz[disulfides[:, 1], _SG]) < 3]
     is_bridged = flags_at(pairs.ravel(), count)
-    is_surplus |= is_moved & (is_renewed[site] | (is_bridged[site] & (parents == _SG)))
+    is_surplus |= (is_moved & is_renewed[site]) | (is_bridged[site] & (parents == _SG))
     is_moved &= ~is_surplus
     # At a chain's start, the two hydrogens left on a new proline's N turn to fit the ring.
     spared = np.flatnonzero(on_n & ~is_surplus & (plan.mutated & (kinds == KIND["PRO"]))[site])

@@ -20,6 +20,7 @@ from maxprod.protein.structure.names import (
 )
 
 _SAME_PLACE = 0.1
+_CARBON = 6
 
 
 @dataclass(frozen=True)
@@ -80,6 +81,9 @@ def lay_out(atoms: Atoms) -> Layout:
     families, kinds = tabulate(classify_residue, np.int32, heads["residue"]).T
     slots, elements = tabulate(classify_atom, np.int32, kinds[residue], atoms["name"], atoms["element"]).T
 
+    organic = residue[(elements == _CARBON) & (families == Family.SOLVENT)[residue]]
+    families[organic] = Family.OTHER  # CLA is chloride to CHARMM, but chlorophyll to the wwPDB
+
     originals = first_equal(residue, atoms["name"], atoms["altloc"])
     repeated = (originals != np.arange(len(atoms))) & (families <= Family.MODIFIED)[residue]
     if repeated.any():
@@ -112,7 +116,7 @@ def _residue_starts(atoms: Atoms) -> Flags:
 
 def _homes(atoms: Atoms, starts: Flags) -> Column | None:
     """If some amino acid's atoms lie apart (hydrogens at the file's end, say): each atom's true residue."""
-    heads = atoms[starts]
+    heads = atoms.compress(starts)
     keys = first_equal(*(heads[field] for field in (*RESIDUE_KEY, "residue")))
     runs = np.arange(len(heads))
     if (keys == runs).all():

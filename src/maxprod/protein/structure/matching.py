@@ -3,19 +3,16 @@
 import numpy as np
 
 from maxprod.errors import InputError
-from maxprod.protein.contacts import NeighbourSearch
 from maxprod.protein.geometry import ideal_beta_carbons
 from maxprod.protein.residues import AMINO_ACIDS, KIND, ONE_LETTER
 from maxprod.protein.selections import Span, parse_mutations, parse_selection
 from maxprod.protein.sequences import clean_letters
-from maxprod.protein.sites import Flags, Floats, Indices
+from maxprod.protein.sites import Flags, Indices
 from maxprod.protein.structure.columns import Column, decode, flags_at, is_first
 from maxprod.protein.structure.document import Atoms, describe
 from maxprod.protein.structure.names import Family
 from maxprod.protein.structure.protein import Protein
-
-_CELL_LIST_RADIUS = 12.0
-_SEARCH_BLOCK = 8192
+from maxprod.protein.structure.proximity import is_within
 
 
 def select(protein: Protein, text: str) -> Flags:
@@ -127,18 +124,3 @@ def shell(protein: Protein, centre: Flags, radius: float) -> Flags:
         outer = np.flatnonzero(in_box & ~centre[owners])
         near[owners[outer[is_within(xyz[outer], inner, radius)]]] = True
     return near[protein.residues]
-
-
-def is_within(points: Floats, others: Floats, radius: float) -> Flags:
-    """Which points have one of `others` within `radius`."""
-    found = np.zeros(len(points), bool)
-    if len(points) and len(others) and radius > _CELL_LIST_RADIUS:
-        from scipy.spatial import KDTree  # listing every contact of so wide a shell would not fit in memory
-
-        found[:] = KDTree(others).query(points, distance_upper_bound=radius)[0] <= radius
-    elif len(points) and len(others):
-        search = NeighbourSearch(others, radius)
-        for start in range(0, len(points), _SEARCH_BLOCK):
-            block = slice(start, start + _SEARCH_BLOCK)
-            found[block] = np.diff(search.around(points[block]).starts) > 0
-    return found

@@ -1,5 +1,6 @@
 """What residue and atom names mean, in the wwPDB's spelling and in force fields'."""
 
+import re
 from enum import IntEnum
 from functools import lru_cache
 
@@ -23,7 +24,7 @@ STANDARD_KINDS = {name.encode(): kind for name, kind in _KINDS.items()}
 _SOLVENT = b"HOH DOD WAT H2O SOL SPC SPCE OPC TIP TIP3 TIP4 TIP5 TP3 T3P T4P SOD POT CLA NA+ K+ CL-".split()
 _IONS = {b"SOD": "NA", b"POT": "K", b"CLA": "CL", b"CAL": "CA", b"CES": "CS", b"LIT": "LI"}
 _UNMISTAKABLE_ELEMENTS = ("BR", "CL", "CU", "FE", "MG", "MN", "MO", "SE", "ZN")
-_VIRTUAL_SITES = ("M", "LP", "EP", "CEN", "NV", "CAV", "Q")
+_VIRTUAL_SITE = re.compile(r"(M|MW|M[CN][A-Z]+|LP[A-Z]*|EP[A-Z]*|Q[A-Z]+|CEN|NV|CAV)$")
 
 # Slots 0 to 3 are the backbone and 4 to 13 the side chain. The rest say what else an atom can be.
 N, CA, C, O, CB = range(5)  # noqa: E741
@@ -80,9 +81,7 @@ def element_of(residue: bytes, name: bytes, stated: bytes) -> bytes:
     letters = "".join(filter(str.isalpha, decode(name).upper()))
     family, kind = classify_residue(residue)
     is_stated = stated.isalpha() and gemmi.Element(decode(stated)).atomic_number > 0
-    if family in (Family.STANDARD, Family.SOLVENT) and not is_stated and letters.startswith(_VIRTUAL_SITES):
-        return b""
-    if family == Family.STANDARD and letters in _VIRTUAL_SITES:
+    if family in (Family.STANDARD, Family.SOLVENT) and _VIRTUAL_SITE.match(letters):
         return b""
     if family == Family.STANDARD and (decode(name) in _SLOTS[kind] or letters.startswith("H")):
         is_stated = stated == b"D"

@@ -5,6 +5,7 @@ apart, makes a chain of a residue name's fourth letter, and reads a damaged coor
 """
 
 import re
+from functools import lru_cache
 from itertools import pairwise
 
 import numpy as np
@@ -16,6 +17,8 @@ from maxprod.protein.structure.names import STANDARD_KINDS, element_of
 from maxprod.protein.structure.pdb_records import MOST_SERIALS, RECORD, read_hybrid_36
 
 _TEXT, _ATOM, _ANISOU, _TER, _MODEL, _END, _CONECT, _OMITTED = range(8)
+_KIND = np.dtype([(field, ATOM[field]) for field in ("residue", "name", "element", "charge")])
+_MISPLACED_ATOM = re.compile(rb"(?i)\s*(ATOM|HETATM)\s*\d+\s")
 _ROLES = {b"ATOM": _ATOM, b"HETATM": _ATOM, b"ANISOU": _ANISOU, b"TER": _TER, b"MODEL": _MODEL}
 _ROLES |= {b"END": _END, b"ENDMDL": _END, b"CONECT": _CONECT, b"MASTER": _OMITTED}
 
@@ -40,6 +43,8 @@ def read_pdb(text: bytes) -> Document:
     texts: list[list[bytes]] = [[] for _ in range(len(starts) + 1)]
     others = np.flatnonzero(roles == _TEXT)
     for line, place in zip(others.tolist(), np.searchsorted(at[starts], others).tolist(), strict=True):
+        if _MISPLACED_ATOM.match(lines[line]):
+            raise InputError(f"line {line + 1}: an atom record must start with ATOM or HETATM in column 1")
         if lines[line].strip():
             texts[place].append(lines[line] + b"\n")
     before, *between, after = map(b"".join, texts)
@@ -53,7 +58,7 @@ def read_pdb(text: bytes) -> Document:
         interludes=dict(zip(atoms["model"][starts[1:]].tolist(), between, strict=True)),
         is_extended=bool(
             np.diff(starts, append=len(atoms)).max() > MOST_SERIALS
-            or (as_bytes(atom_records["wide_residue"])[:, 3] > ord(" ")).any()
+            or _uses_column_21(atom_records).any()
             or atoms["number"].max() > 9999
         ),
     )
@@ -79,24 +84,43 @@ def _read_atoms(records: Column, lines: Column) -> Atoms:
     atoms["serial"] = _read_serials(records["serial"])
     atoms["row"] = np.arange(len(atoms))
     atoms["hetero"] = as_bytes(records["record"])[:, 0] == ord("H")
-    atoms["charge"] = tabulate(_read_charge, np.int8, records["charge"])
-    for field in ("name", "altloc", "insertion", "segment"):
-        atoms[field] = np.strings.strip(records[field])
+    for field in ("altloc", "insertion"):
+        letters = records[field].view(np.uint8)
+        atoms[field].view(np.uint8)[:] = letters * (letters > ord(" "))
     # Column 21 is a residue name's fourth letter for CHARMM, and a chain's first for cctbx and gemmi.
-    wide_chains = tabulate(_borrows_for_chain, bool, records["wide_residue"]).any()
-    atoms["residue"] = np.strings.strip(records["residue" if wide_chains else "wide_residue"])
-    atoms["chain"] = np.strings.strip(records["wide_chain" if wide_chains else "chain"])
-    stated = np.strings.strip(records["element"])
-    atoms["element"] = tabulate(element_of, "S2", atoms["residue"], atoms["name"], stated)
+    fourth = records["wide_residue"][_uses_column_21(records)]
+    wide_chains = any(map(_borrows_for_chain, set(fourth.tolist())))
+    chains, residues = ("wide_chain", "residue") if wide_chains else ("chain", "wide_residue")
+    atoms["chain"], atoms["segment"] = tabulate(_strip, "S4", records[chains], records["segment"]).T
+    kinds = tabulate(
+        _identify, _KIND, records[residues], records["name"], records["element"], records["charge"]
+    )
+    for field in ("residue", "name", "element", "charge"):
+        atoms[field] = kinds[field]
     return atoms
+
+
+def _uses_column_21(records: Column) -> Column:
+    return as_bytes(records["wide_residue"])[:, 3] > ord(" ")
+
+
+def _strip(*fields: bytes) -> list[bytes]:
+    return [field.strip() for field in fields]
+
+
+@lru_cache(16384)
+def _identify(residue: bytes, name: bytes, element: bytes, charge: bytes) -> tuple[bytes, bytes, bytes, int]:
+    residue, name, element = _strip(residue, name, element)
+    return (
+        residue,
+        name,
+        element_of(residue, name, element),
+        int(charge[::-1]) if re.fullmatch(rb"\d[+-]", charge) else 0,
+    )
 
 
 def _borrows_for_chain(name: bytes) -> bool:
     return name[:3] in STANDARD_KINDS and name.strip() not in STANDARD_KINDS
-
-
-def _read_charge(text: bytes) -> int:
-    return int(text[::-1]) if re.fullmatch(rb"\d[+-]", text) else 0
 
 
 def _read_serials(strings: Column) -> Column:

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from functools import lru_cache
 
 import numpy as np
 
@@ -87,20 +88,10 @@ def check_fits(atoms: Atoms, is_extended: bool) -> None:
 
 
 def _atom_records(atoms: Atoms, serials: Column) -> Column:
-    records = np.zeros(len(atoms), RECORD)
-    records["record"] = np.where(atoms["hetero"], b"HETATM", b"ATOM")
-    records["name"] = tabulate(_aligned_name, "S4", atoms["name"], atoms["element"])
-    records["wide_residue"] = np.strings.rjust(atoms["residue"], 3)
-    as_bytes(records["wide_chain"])[:] |= np.where(
-        as_bytes(atoms["chain"])[:, 1:2] > 0,
-        as_bytes(atoms["chain"])[:, :2],
-        as_bytes(atoms["chain"])[:, 1::-1],
-    )
-    records["element"] = np.strings.rjust(atoms["element"], 2)
+    fields = (atoms[field] for field in ("hetero", "name", "residue", "chain", "element", "charge"))
+    records = tabulate(_template, RECORD["line"], *fields).view(RECORD)
     for field in ("altloc", "insertion", "segment"):
         records[field] = atoms[field]
-    for row in np.flatnonzero(atoms["charge"]):
-        records["charge"][row] = f"{atoms['charge'][row]:+d}"[::-1]
     _write_counts(serials, records["serial"])
     _write_counts(atoms["number"], records["number"])
     for field, values in zip("xyz", atoms["xyz"].T, strict=True):
@@ -112,9 +103,13 @@ def _atom_records(atoms: Atoms, serials: Column) -> Column:
     return records
 
 
-def _aligned_name(name: bytes, element: bytes) -> bytes:
-    """A one-letter element stands in the second column."""
-    return name if len(name) == 4 or len(element) == 2 or name[:1].isdigit() else b" " + name
+@lru_cache(16384)
+def _template(hetero: bool, name: bytes, residue: bytes, chain: bytes, element: bytes, charge: int) -> bytes:
+    """An atom record without its numbers. A one-letter element stands in its name's second column."""
+    name = name if len(name) == 4 or len(element) == 2 or name[:1].isdigit() else b" " + name
+    place = residue.rjust(3) + chain.rjust(5 - max(len(residue), 3))
+    sign = (b"%+d" % charge)[::-1] if charge else b""
+    return b"%-12s%-5s%-59s%2s%s" % (b"HETATM" if hetero else b"ATOM", name, place, element, sign)
 
 
 def _squeezed(value: float) -> str:
@@ -125,9 +120,9 @@ def _squeezed(value: float) -> str:
 
 
 def _write_counts(numbers: Column, strings: Column) -> None:
-    is_large = numbers >= 10**strings.itemsize
-    write_numbers(np.where(is_large, 0, numbers), 0, strings)
-    if is_large.any():
+    if write_numbers(numbers, 0, strings) >= 0:
+        is_large = numbers >= 10**strings.itemsize
+        write_numbers(np.where(is_large, 0, numbers), 0, strings)
         strings[is_large] = write_hybrid_36(numbers[is_large], strings.itemsize)
 
 

@@ -8,12 +8,13 @@ import numpy as np
 from maxprod.errors import InputError
 from maxprod.protein.choices import Choices
 from maxprod.protein.sites import Flags, Floats, Indices, Sites
-from maxprod.protein.structure.bonds import check_crowding, is_side_chain
+from maxprod.protein.structure.bonds import is_side_chain
 from maxprod.protein.structure.columns import Column
 from maxprod.protein.structure.document import describe
 from maxprod.protein.structure.layout import Layout
 from maxprod.protein.structure.names import CB, Family
 from maxprod.protein.structure.protein import Protein
+from maxprod.protein.structure.proximity import check_crowding
 
 
 class Reason(IntEnum):

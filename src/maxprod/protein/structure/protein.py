@@ -1,6 +1,7 @@
 """The amino-acid residues of one model, and what surrounds them."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 
 import numpy as np
@@ -12,7 +13,6 @@ from maxprod.protein.geometry import dot, lengths
 from maxprod.protein.residues import ATOM_COUNTS
 from maxprod.protein.sites import Flags, Floats, Indices
 from maxprod.protein.structure.bonds import (
-    check_crowding,
     declared_bonds,
     is_side_chain,
     peptide_bonds,
@@ -23,6 +23,7 @@ from maxprod.protein.structure.document import Atoms, Link
 from maxprod.protein.structure.formats import declared_links, naming, read_document
 from maxprod.protein.structure.layout import Layout, lay_out
 from maxprod.protein.structure.names import CA, CB, FOREIGN, STRAY, TERMINAL_OXYGEN, C, Family, N, O
+from maxprod.protein.structure.proximity import check_crowding
 
 _BACKBONE_BOND_LENGTHS = 0.6, 2.6  # wide enough for noisy backbones; it catches collapsed and wrapped ones
 
@@ -81,7 +82,7 @@ class Protein:
         ends = bonds[is_side_chain(self.layout.slots[bonds])]
         return flags_at(self.layout.residue[ends], len(self.layout.heads))[self.residues]
 
-    @property
+    @cached_property
     def truncated(self) -> Flags:
         """Whose side chain lacks atoms."""
         counts = (self.layout.rows[self.residues, CB:] >= 0).sum(axis=1)
@@ -94,7 +95,7 @@ class Protein:
         spread[self.residues] = values
         return spread
 
-    @property
+    @cached_property
     def heads(self) -> Atoms:
         """An atom of each site, for its identifiers."""
         return self.layout.heads.take(self.residues)
@@ -131,7 +132,8 @@ def find_protein(atoms: Atoms, links: list[Link], connections: Column | None) ->
     in_chain = (following >= 0) | flags_at(following[following >= 0], len(xyz))
     is_whole = (layout.rows[:, :3] >= 0).all(axis=1)
     # By its name, unless it is a free ligand; or by its place in a chain.
-    is_named = (layout.families <= Family.MODIFIED) & (in_chain | ~layout.heads["hetero"] | ~is_whole)
+    is_ligand = layout.heads["hetero"] & ((is_whole & ~in_chain) | (layout.rows[:, CA] < 0))
+    is_named = (layout.families <= Family.MODIFIED) & ~is_ligand
     is_amino_acid = is_named | (is_whole & in_chain)
     is_site = is_amino_acid & _is_sound(xyz)
     residues = np.flatnonzero(is_site)
@@ -156,7 +158,9 @@ def find_protein(atoms: Atoms, links: list[Link], connections: Column | None) ->
     next_sites = site_of[following[residues]]
     previous = np.full(len(residues), -1, np.int32)
     previous[next_sites[next_sites >= 0]] = np.flatnonzero(next_sites >= 0)
-    is_d = _is_d(xyz[residues, : CB + 1])
+    is_d = np.zeros(len(residues), bool)
+    if (has_beta := layout.rows[residues, CB] >= 0).any():
+        is_d[has_beta] = _is_d(xyz[residues[has_beta], : CB + 1])
     return Protein(
         kinds=layout.kinds[residues],
         backbone=xyz[residues, :CB],

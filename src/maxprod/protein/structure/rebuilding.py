@@ -9,7 +9,7 @@ from maxprod.protein.residues import AMINO_ACIDS, BACKBONE_ATOMS, SIDE_CHAIN_ATO
 from maxprod.protein.sites import Floats, Indices
 from maxprod.protein.structure.bonds import is_side_chain
 from maxprod.protein.structure.columns import Column, find, flags_at
-from maxprod.protein.structure.document import Atoms
+from maxprod.protein.structure.document import Atoms, join_atoms
 from maxprod.protein.structure.names import ATOM_SLOTS, CA, CB, HYDROGEN, STRAY, O
 from maxprod.protein.structure.plan import Plan
 
@@ -36,9 +36,7 @@ class Draft:
         """With new atoms at the ends of their residues, or in slot order in the residues marked `by_slot`."""
         residue, slots = np.append(self.residue, added.residue), np.append(self.slots, added.slots)
         order = np.argsort(residue * np.int64(32) + slots * by_slot[residue], kind="stable")
-        whole = np.dtype((np.void, self.atoms.itemsize))  # joins in one copy, rather than field by field
-        atoms = np.append(self.atoms.view(whole), added.atoms.view(whole)).view(self.atoms.dtype)
-        return Draft(atoms, residue, slots).take(order)
+        return Draft(join_atoms([self.atoms, added.atoms]), residue, slots).take(order)
 
 
 def residue_names(plan: Plan) -> Column:
@@ -64,7 +62,7 @@ def move(atoms: Atoms, rows: Column, xyz: Floats) -> None:
     atoms["occupancy"][rows], atoms["built"][rows] = 1, True
 
 
-def rebuild(plan: Plan, side_chains: Floats, disulfides: Indices) -> Atoms:
+def rebuild(plan: Plan, side_chains: Floats, disulfides: Indices) -> Draft:
     """The model with these side chains on its movable sites, each in a single conformation."""
     protein, layout, sites = plan.protein, plan.protein.layout, plan.sites
     is_rebuilt, is_mutated = protein.per_residue(sites.movable), protein.per_residue(plan.mutated)
@@ -111,7 +109,7 @@ def rebuild(plan: Plan, side_chains: Floats, disulfides: Indices) -> Atoms:
     is_renamed = (is_rebuilt | (names != layout.heads["residue"]))[draft.residue]
     atoms["residue"][is_renamed] = names[draft.residue[is_renamed]]
     atoms["hetero"][is_mutated[draft.residue]] = False
-    return atoms
+    return draft
 
 
 def _inherit_b_factors(added: Draft, replaced: Atoms, residue: Column) -> None:
