@@ -27,8 +27,9 @@ def command(folder: Path, output: Path, part: str, steps: int, seed: int, resume
 
     A model needs PyTorch (the train extra). It is saved every 250 steps, with a checkpoint beside it.
     """
+    from maxprod.protein.structure.formats import structure_files
     from maxprod.training import tables
-    from maxprod.training.corpus import read_corpus, structure_files
+    from maxprod.training.corpus import read_corpus
 
     paths = structure_files(folder)
     if output.resolve() in {path.resolve() for path in paths}:

@@ -6,9 +6,7 @@ from contextlib import nullcontext
 from dataclasses import dataclass, fields, replace
 from functools import cached_property
 from pathlib import Path
-from typing import Any
-
-import gemmi
+from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias
 
 from maxprod.protein.choices import Choices
 from maxprod.protein.packed import Packed
@@ -23,7 +21,10 @@ from maxprod.protein.structure.plan import Plan, make_plan
 from maxprod.protein.structure.protein import Protein, find_protein
 from maxprod.protein.structure.rebuilding import rebuild
 
-Source = str | os.PathLike[str] | gemmi.Structure
+if TYPE_CHECKING:
+    import gemmi
+
+Source: TypeAlias = "str | os.PathLike[str] | gemmi.Structure"
 
 
 def pack(
@@ -35,7 +36,7 @@ def pack(
     within: float | None = None,
     missing: bool = False,
     sequence: str | None = None,
-    frame: Source | None = None,
+    frame: "Source | None" = None,
     assembly: str | int | None = None,
     waters: str = "ignore",
     trust_input: bool = False,
@@ -91,7 +92,7 @@ def pack_designs(
     source: Source,
     sequences: str | os.PathLike[str],
     *,
-    frame: Source | None = None,
+    frame: "Source | None" = None,
     assembly: str | int | None = None,
     **options: Any,
 ) -> Iterator[tuple[Design, Packed]]:
@@ -112,7 +113,7 @@ def pack_designs(
     )
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False, repr=False)
 class _Input:
     name: str
     paths: tuple[Path, ...]
@@ -122,7 +123,7 @@ class _Input:
     notes: list[Note]
 
     @classmethod
-    def read(cls, source: Source, frame: Source | None, assembly: str | int | None) -> "_Input":
+    def read(cls, source: Source, frame: "Source | None", assembly: str | int | None) -> "_Input":
         name, document = _read(source)
         notes = []
         with naming(name):
@@ -133,9 +134,8 @@ class _Input:
                 notes.append(note)
             links = declared_links(document)
         paths = [Path(each).absolute() for each in (source, frame) if isinstance(each, str | os.PathLike)]
-        return cls(
-            name, tuple(paths), document, links, None if frame is None else lay_out(_read(frame)[1].models[0])
-        )
+        fixed = None if frame is None else lay_out(_read(frame)[1].models[0])
+        return cls(name, tuple(paths), document, links, fixed, notes)
 
     def protein(self, model: int) -> Protein:
         return find_protein(self.document.models[model], self.links, self.document.bonds)
@@ -146,17 +146,20 @@ class _Input:
 
 
 def _read(source: Source) -> tuple[str, Document]:
-    if isinstance(source, gemmi.Structure):
-        from maxprod.protein.structure.conversion import from_gemmi
+    if isinstance(source, str | os.PathLike):
+        with naming(name := os.fspath(source)):
+            return name, read_document(Path(source))
+    import gemmi
 
-        with naming(name := source.name or "structure"):
-            return name, from_gemmi(source)
-    with naming(name := os.fspath(source)):
-        return name, read_document(Path(source))
+    from maxprod.protein.structure.conversion import from_gemmi
+
+    if not isinstance(source, gemmi.Structure):
+        raise TypeError(f"a structure is a path or a gemmi.Structure, not {type(source).__name__}")
+    with naming(name := source.name or "structure"):
+        return name, from_gemmi(source)
 
 
-@dataclass(frozen=True)
-class _Model:
+class _Model(NamedTuple):
     """What became of one model of the input."""
 
     outputs: list[Atoms]

@@ -6,10 +6,8 @@ from pathlib import Path
 
 from tqdm import tqdm
 
-from maxprod.errors import InputError
 from maxprod.protein.sites import Flags, Floats, Indices
 from maxprod.protein.structure import read_protein
-from maxprod.protein.structure.formats import SUFFIXES
 
 
 @dataclass(frozen=True)
@@ -25,17 +23,6 @@ class Entry:
     side_chains: Floats
     standard: Flags
     linked: Flags
-
-
-def structure_files(folder: Path) -> list[Path]:
-    paths = [
-        path
-        for path in sorted(folder.iterdir())
-        if Path(path.name.lower().removesuffix(".gz")).suffix in SUFFIXES
-    ]
-    if not paths:
-        raise InputError(f"{folder}: no structure files")
-    return paths
 
 
 def read_corpus(paths: Sequence[Path]) -> list[Entry]:

@@ -1,5 +1,5 @@
 import pytest
-from structure_files import BACKBONE, is_atom, name_of
+from structure_text import BACKBONE, is_atom, name_of
 
 
 @pytest.fixture(scope="session")

@@ -3,7 +3,7 @@
 import gemmi
 import numpy as np
 import pytest
-from structure_files import (
+from structure_text import (
     ALL_TWENTY,
     BACKBONE,
     atoms_of,

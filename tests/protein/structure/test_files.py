@@ -7,7 +7,7 @@ import json
 import gemmi
 import numpy as np
 import pytest
-from structure_files import (
+from structure_text import (
     BACKBONE,
     atoms_of,
     entry,

@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from structure_files import (
+from structure_text import (
     BACKBONE,
     atoms_of,
     entry,

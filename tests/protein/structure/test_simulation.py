@@ -6,7 +6,7 @@ import re
 
 import numpy as np
 import pytest
-from structure_files import ALL_TWENTY, atoms_of, hetero, is_atom, name_of, positions_of, put, structure_of
+from structure_text import ALL_TWENTY, atoms_of, hetero, is_atom, name_of, positions_of, put, structure_of
 
 import maxprod
 

@@ -4,7 +4,7 @@ import gzip
 
 import numpy as np
 import pytest
-from structure_files import is_atom, structure_of, xyz_of
+from structure_text import is_atom, structure_of, xyz_of
 
 import maxprod
 from maxprod.errors import InputError

@@ -1,6 +1,5 @@
 """Bonds between residues, found by geometry because files often leave them undeclared."""
 
-import gemmi
 import numpy as np
 
 from maxprod.protein.backbone import peptide_neighbours
@@ -68,6 +67,8 @@ def side_chain_bonds(layout: Layout, is_site: Flags, is_foreign: Flags, followin
 
 
 def _longest_bond(donor: int, partner: int) -> float:
+    import gemmi
+
     element = gemmi.Element(partner)
     if element.is_metal:
         return _LONGEST_BOND if donor >= _SULFUR else 2.8

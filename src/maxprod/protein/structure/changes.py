@@ -16,7 +16,7 @@ from maxprod.protein.structure.rebuilding import residue_names
 _BACKBONE = {name.encode() for name in (*BACKBONE_ATOMS, "OXT")}
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False, repr=False)
 class Edits:
     """Changes to a header.
 

@@ -58,7 +58,7 @@ class Link(NamedTuple):
     record: int
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False, repr=False)
 class Document:
     """Attributes that are "by row" are indexed by the atoms' `row`.
 
@@ -103,7 +103,7 @@ class Document:
         return rows, self.anisotropy[atoms["row"][rows]]
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False, repr=False)
 class Note:
     """Something that was changed or noticed, and one atom of each residue concerned."""
 

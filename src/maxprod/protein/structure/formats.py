@@ -17,10 +17,21 @@ _BLOCK = 2**20
 
 def format_of(path: str | Path) -> str:
     """The format that the extension asks for: "pdb" or "mmcif"."""
-    suffix = Path(Path(path).name.lower().removesuffix(".gz")).suffix
-    if suffix not in SUFFIXES:
+    if (suffix := _suffix(Path(path))) not in SUFFIXES:
         raise InputError(f"{path}: the extension names no format: use .pdb or .cif, with or without .gz")
     return SUFFIXES[suffix]
+
+
+def _suffix(path: Path) -> str:
+    return Path(path.name.lower().removesuffix(".gz")).suffix
+
+
+def structure_files(folder: Path) -> list[Path]:
+    """The PDB and mmCIF files directly inside a folder, in order, less hidden ones."""
+    paths = sorted(path for path in folder.iterdir() if _suffix(path) in SUFFIXES and path.name[0] != ".")
+    if not paths:
+        raise InputError(f"{folder}: no PDB or mmCIF file in this folder")
+    return paths
 
 
 @contextmanager

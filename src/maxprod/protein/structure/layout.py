@@ -23,7 +23,7 @@ _SAME_PLACE = 0.1
 _CARBON = 6
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False, repr=False)
 class Layout:
     """Every residue of a model, amino acid or not.
 

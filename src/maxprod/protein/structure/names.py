@@ -4,8 +4,6 @@ import re
 from enum import IntEnum
 from functools import lru_cache
 
-import gemmi
-
 from maxprod.protein.residues import BACKBONE_ATOMS, KIND, ONE_LETTER, SIDE_CHAIN_ATOMS
 from maxprod.protein.structure.columns import decode
 
@@ -23,6 +21,7 @@ STANDARD_KINDS = {name.encode(): kind for name, kind in _KINDS.items()}
 
 _SOLVENT = b"HOH DOD WAT H2O SOL SPC SPCE OPC TIP TIP3 TIP4 TIP5 TP3 T3P T4P SOD POT CLA NA+ K+ CL-".split()
 _IONS = {b"SOD": "NA", b"POT": "K", b"CLA": "CL", b"CAL": "CA", b"CES": "CS", b"LIT": "LI"}
+_COMMON_ELEMENTS = {"H": 1, "C": 6, "N": 7, "O": 8, "P": 15, "S": 16}
 _UNMISTAKABLE_ELEMENTS = ("BR", "CL", "CU", "FE", "MG", "MN", "MO", "SE", "ZN")
 _VIRTUAL_SITE = re.compile(r"(M|MW|M[CN][A-Z]+|LP[A-Z]*|EP[A-Z]*|Q[A-Z]+|CEN|NV|CAV)$")
 
@@ -50,6 +49,14 @@ class Family(IntEnum):
     SOLVENT = 3
 
 
+def _atomic_number(symbol: str) -> int:
+    if symbol in _COMMON_ELEMENTS:
+        return _COMMON_ELEMENTS[symbol]
+    import gemmi
+
+    return gemmi.Element(symbol).atomic_number
+
+
 @lru_cache(4096)
 def classify_residue(name: bytes) -> tuple[Family, int]:
     """The family, and the kind of the residue or its parent: glycine's where there is none."""
@@ -58,6 +65,8 @@ def classify_residue(name: bytes) -> tuple[Family, int]:
         return Family.STANDARD, STANDARD_KINDS[name]
     if name in _SOLVENT:
         return Family.SOLVENT, KIND["GLY"]
+    import gemmi  # only now, so that a plain protein never waits for it
+
     known = gemmi.find_tabulated_residue(decode(name))
     if not known.is_amino_acid():
         return Family.OTHER, KIND["GLY"]
@@ -68,7 +77,7 @@ def classify_residue(name: bytes) -> tuple[Family, int]:
 @lru_cache(16384)
 def classify_atom(kind: int, name: bytes, element: bytes) -> tuple[int, int]:
     """An atom's slot in a residue of this kind, and its atomic number (0 for a virtual site)."""
-    number, text = gemmi.Element(decode(element)).atomic_number, decode(name).upper()
+    number, text = _atomic_number(decode(element)), decode(name).upper()
     if number == 1:
         return HYDROGEN, number
     is_stray = number == 0 or text in _SIDE_CHAIN_NAMES
@@ -80,7 +89,7 @@ def element_of(residue: bytes, name: bytes, stated: bytes) -> bytes:
     """An atom's element. In amino acids the name decides, as files call an alpha carbon calcium."""
     letters = "".join(filter(str.isalpha, decode(name).upper()))
     family, kind = classify_residue(residue)
-    is_stated = stated.isalpha() and gemmi.Element(decode(stated)).atomic_number > 0
+    is_stated = stated.isalpha() and _atomic_number(decode(stated)) > 0
     if family in (Family.STANDARD, Family.SOLVENT) and _VIRTUAL_SITE.match(letters):
         return b""
     if family == Family.STANDARD and (decode(name) in _SLOTS[kind] or letters.startswith("H")):
@@ -90,8 +99,8 @@ def element_of(residue: bytes, name: bytes, stated: bytes) -> bytes:
     is_ion = len(letters) == 2 and letters.encode() == residue.upper().strip(b"+-0123456789")
     if name == residue and name in _IONS:
         letters = _IONS[name]
-    elif letters[:2] in _UNMISTAKABLE_ELEMENTS or (is_ion and gemmi.Element(letters).atomic_number):
+    elif letters[:2] in _UNMISTAKABLE_ELEMENTS or (is_ion and _atomic_number(letters)):
         letters = letters[:2]
     else:
         letters = letters[:1]
-    return letters.encode() if gemmi.Element(letters).atomic_number else b""
+    return letters.encode() if _atomic_number(letters) else b""

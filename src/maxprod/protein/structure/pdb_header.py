@@ -4,7 +4,6 @@ import re
 from collections import defaultdict
 from typing import Any
 
-import gemmi
 import numpy as np
 
 from maxprod.protein.residues import AMINO_ACIDS
@@ -79,6 +78,8 @@ def _update_seqres(lines: list[bytearray], edits: Edits) -> None:
 
 def _align(names: list[bytes], numbers: np.ndarray, declared: list[bytes]) -> dict[int, int]:
     """Where each residue stands in the declared sequence. Gaps are free where the numbering jumps."""
+
+    import gemmi
 
     def spelt(name: bytes) -> str:
         family, kind = classify_residue(name)

@@ -28,7 +28,7 @@ class Reason(IntEnum):
     D_AMINO_ACID = 5
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False, repr=False)
 class Plan:
     """What is to become of each of a protein's sites.
 

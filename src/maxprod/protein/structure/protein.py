@@ -28,7 +28,7 @@ from maxprod.protein.structure.proximity import check_crowding
 _BACKBONE_BOND_LENGTHS = 0.6, 2.6  # wide enough for noisy backbones; it catches collapsed and wrapped ones
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False, repr=False)
 class Protein:
     """The sites of a model: its amino-acid residues with a usable N, CA and C.
 

@@ -21,7 +21,7 @@ _CG, _SE, _CE = range(CB + 1, CB + 4)
 _SELENIUM_BOND = 1.95
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False, repr=False)
 class Draft:
     """A model under construction: its atoms, and each one's residue and slot."""
 
