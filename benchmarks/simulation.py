@@ -89,8 +89,9 @@ def main(folders):
             except (ValueError, openmm.OpenMMException) as error:
                 print(f"{path.name}: {str(error)[:200]}", flush=True)
         print(
-            f"{folder.name}: {len(energies)} of {len(paths)} loaded, and {sum(each < 0 for each in energies)} reached"
-            f" a negative energy in {ITERATIONS} iterations (median {np.median(energies):.0f} kJ/mol a residue)",
+            f"{folder.name}: {len(energies)} of {len(paths)} loaded, and {sum(e < 0 for e in energies)}"
+            f" reached a negative energy in {ITERATIONS} iterations"
+            f" (median {np.median(energies):.0f} kJ/mol a residue)",
             flush=True,
         )
 
