@@ -6,6 +6,7 @@ Every atom has a *label*: `kind * 10 + slot` in a side chain, then the backbone'
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 
@@ -27,7 +28,7 @@ SIDE_CHAIN_LABELS = {
 _TURNING_ATOM_COUNTS = np.maximum(ATOM_COUNTS - 1, 0)
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False, repr=False)
 class Atoms:
     """Positions (m, 3) with their labels, their sites (-1: an obstacle) and candidates (-1: fixed)."""
 
@@ -64,8 +65,7 @@ def fixed_atoms(sites: Sites, *, amide_hydrogens: bool = False) -> Atoms:
     )
 
 
-@dataclass(frozen=True)
-class Block:
+class Block(NamedTuple):
     """A run of variables, with their candidates and atoms. Working by blocks bounds the memory in use."""
 
     variables: slice
@@ -75,7 +75,7 @@ class Block:
     """Where each variable's atoms start, counted from the block's first."""
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False, repr=False)
 class Candidates:
     """Candidate rotamers for some sites. Each of those sites is a variable, and its candidates its states.
 

@@ -1,31 +1,31 @@
 """Which atoms are near which."""
 
-from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
 from maxprod.errors import LimitError
 from maxprod.protein.contacts_kernel import CellList
-from maxprod.protein.sites import Floats, Indices
+from maxprod.protein.sites import Flags, Floats, Indices
 
 MOST_CONTACTS_PER_POINT = 4096
+_CENTRES_AT_ONCE = 256
 _SPARE_ROOM = 32800  # the kernel wants room for a whole neighbourhood before it looks at a point
 
 
 def starts_of(counts: np.ndarray) -> Indices:
     """Where runs of these lengths start, and where the last one ends."""
     starts = np.zeros(len(counts) + 1, np.int32)
-    np.cumsum(counts, out=starts[1:])
+    np.add.accumulate(counts, dtype=np.int32, out=starts[1:])
     return starts
 
 
 def owners_of(starts: Indices) -> Indices:
     """The run that each element belongs to."""
-    return np.repeat(np.arange(len(starts) - 1, dtype=np.int32), starts[1:] - starts[:-1])
+    return np.arange(len(starts) - 1, dtype=np.int32).repeat(starts[1:] - starts[:-1])
 
 
-@dataclass(frozen=True)
-class Contacts:
+class Contacts(NamedTuple):
     """Point p touches the atoms `others[starts[p]:starts[p + 1]]`, at the matching `distances`."""
 
     starts: Indices
@@ -66,3 +66,12 @@ class NeighbourSearch:
                 return Contacts(starts, others[: starts[-1]], distances[: starts[-1]])
             room *= 2
         raise LimitError("atoms are far more crowded than in any real molecule: are copies superimposed?")
+
+
+def within(reach: float, xyz: Floats, centres: Floats) -> Flags:
+    """Which of `xyz` lie within `reach` of any of `centres`."""
+    search = NeighbourSearch(xyz, reach)
+    near = np.zeros(len(xyz), bool)
+    for first in range(0, len(centres), _CENTRES_AT_ONCE):
+        near[search.around(centres[first : first + _CENTRES_AT_ONCE]).others] = True
+    return near

@@ -103,7 +103,7 @@ class CellList:
     def _gather(
         self, box: cython.p_float, radius: cython.float, floor: cython.int, near: Nearby
     ) -> cython.int:
-        """Copy out the atoms ranked above `floor` within `radius` of a box. Their number, or -1 if too many."""
+        """Copy out the atoms ranked above `floor` within `radius` of a box. How many, or -1 if too many."""
         first = cython.declare(cython.int[3])
         span = cython.declare(cython.int[3])
         axis: cython.int

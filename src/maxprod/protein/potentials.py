@@ -1,7 +1,8 @@
 """Self energies and sparse pair tables from a potential that is piecewise linear in atomic distance."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
@@ -15,7 +16,7 @@ RELATIONS = ("other", "own", "previous", "following")
 BLOCK_ATOMS = 1024  # a block's contacts then stay in the processor's cache
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False, repr=False)
 class Potential:
     """The shape of a table of energies (rows, columns, knots), constant before and after its knots.
 
@@ -38,8 +39,7 @@ class Potential:
     reach: float
 
 
-@dataclass(frozen=True)
-class Lookups:
+class Lookups(NamedTuple):
     """Contact k adds the table's value, `fractions[k]` of the way on from `knots[k]`, to `cells[k]`."""
 
     cells: Indices
@@ -103,7 +103,7 @@ def pair_lookups(
         lookups = Lookups.empty(contacts)
         edges = np.empty((len(contacts.others), 2), np.int32)
         edge_count, cell_count = layout.between_candidates(block.atoms.start, contacts, lookups, edges)
-        yield edges[:edge_count].copy(), replace(lookups, cell_count=cell_count)
+        yield edges[:edge_count].copy(), lookups._replace(cell_count=cell_count)
 
 
 def pair_energies(

@@ -6,7 +6,6 @@ from typing import Any
 import cython
 import numpy as np
 
-
 Row = cython.struct(
     ramps=cython.p_const_float, first_knot=cython.int, knot_count=cython.int, last=cython.float
 )

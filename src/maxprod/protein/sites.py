@@ -10,7 +10,7 @@ Indices = NDArray[np.int32]
 Flags = NDArray[np.bool_]
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False, repr=False)
 class Sites:
     """The amino-acid residues of one model that have N, CA and C, and the fixed atoms around them.
 
@@ -42,6 +42,21 @@ class Sites:
     kept: Floats
     obstacles: Floats
     obstacle_elements: Indices
+
+    def subset(self, members: Indices, obstacles: Flags) -> "Sites":
+        """Only these sites and obstacles. Chains break where a neighbour is left out."""
+        places = np.full(len(self.kinds) + 1, -1, np.int32)  # the last entry maps "no neighbour" to itself
+        places[members] = np.arange(len(members))
+        return Sites(
+            self.kinds[members],
+            self.backbone[members],
+            places[self.previous[members]],
+            places[self.following[members]],
+            self.movable[members],
+            self.kept[members],
+            self.obstacles[obstacles],
+            self.obstacle_elements[obstacles],
+        )
 
 
 @dataclass(frozen=True)

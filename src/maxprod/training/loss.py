@@ -15,7 +15,8 @@ from maxprod.protein.learned.distribution import (
     MOST_LOG_CONCENTRATION,
     OUTLIER_LOGIT,
 )
-from maxprod.protein.learned.network import Network, Stage
+from maxprod.protein.learned.proposal import RotamerScores
+from maxprod.protein.learned.stages import Scene, Stage
 from maxprod.protein.residues import CHI_SYMMETRY, MAX_CHIS
 from maxprod.protein.sites import Floats, Indices
 from maxprod.training.examples import Example
@@ -31,11 +32,11 @@ def _log_sum_by_run(values: Tensor, starts: Indices) -> Tensor:
     return torch.zeros(len(peaks)).index_add(0, owners, (values - peaks[owners]).exp()).log() + peaks
 
 
-def rotamer_loss(network: Network, rotamer_chis: Floats, example: Example) -> Tensor:
+def rotamer_loss(scored: RotamerScores, scene: Scene, rotamer_chis: Floats, example: Example) -> Tensor:
     """For the first scores: how well a fixed bump on each rotamer covers the truth."""
-    starts, scores = network.rotamer_starts, network.rotamer_scores
-    sites = network.variable_sites[owners_of(starts)]
-    errors = rotamer_chis[network.rotamers] - example.joints[sites, :MAX_CHIS]
+    starts, rotamers, scores = scored
+    sites = scene.variable_sites[owners_of(starts)]
+    errors = rotamer_chis[rotamers] - example.joints[sites, :MAX_CHIS]
     symmetry = CHI_SYMMETRY[example.sites.kinds[sites]]
     fits = np.nansum((np.cos(errors * symmetry) - 1) * (ROTAMER_CONCENTRATION / symmetry**2), axis=1)
     return (_log_sum_by_run(scores, starts) - _log_sum_by_run(scores + torch.from_numpy(fits), starts)).sum()
@@ -43,20 +44,21 @@ def rotamer_loss(network: Network, rotamer_chis: Floats, example: Example) -> Te
 
 def stage_loss(stage: Stage, example: Example) -> Tensor:
     """For a stage's mixture of candidates; the bends count for the candidates that explain the truth."""
-    candidates = stage.candidates
+    proposals, weighing = stage
+    candidates = proposals.candidates
     truth = example.joints[candidates.sites]
     known = torch.from_numpy(~np.isnan(truth))
-    errors = stage.joints - torch.from_numpy(np.nan_to_num(truth))
+    errors = proposals.joints - torch.from_numpy(np.nan_to_num(truth))
     symmetry = torch.from_numpy(CHI_SYMMETRY[candidates.kinds])
     misfit = torch.cos(errors[:, :MAX_CHIS] * symmetry) - 1
-    concentration = (stage.head[:, CONCENTRATIONS] + LOG_CONCENTRATION).clamp(
+    concentration = (proposals.head[:, CONCENTRATIONS] + LOG_CONCENTRATION).clamp(
         max=MOST_LOG_CONCENTRATION
     ).exp() / symmetry**2
-    outliers = torch.sigmoid(stage.head[:, OUTLIERS] + OUTLIER_LOGIT)
+    outliers = torch.sigmoid(proposals.head[:, OUTLIERS] + OUTLIER_LOGIT)
     bumps = (1 - BROAD_SHARE) * _von_mises(misfit, concentration)
     bumps = bumps + BROAD_SHARE * _von_mises(misfit, concentration * BROAD_RATIO)
     densities = ((1 - outliers) * bumps + outliers + 1e-4) / (2 * math.pi)
-    joint = stage.log_beliefs + (densities.log() * known[:, :MAX_CHIS]).sum(1)
+    joint = weighing.log_beliefs + (densities.log() * known[:, :MAX_CHIS]).sum(1)
     likelihoods = _log_sum_by_run(joint, candidates.starts)
     responsibilities = (joint - likelihoods[candidates.variables]).detach().exp()
     bend_losses = torch.log1p((errors[:, MAX_CHIS:] / BEND_SPREAD).square() / 4) * 2.5 * known[:, MAX_CHIS:]

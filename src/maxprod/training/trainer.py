@@ -7,7 +7,8 @@ import numpy as np
 import torch
 
 from maxprod.protein.geometry import measure_chis
-from maxprod.protein.learned.network import Cut, Network
+from maxprod.protein.learned.network import Network
+from maxprod.protein.learned.stages import Cut, Scene
 from maxprod.protein.sites import Floats
 from maxprod.training.corpus import Entry
 from maxprod.training.differentiable import TorchBackend
@@ -66,8 +67,9 @@ class Trainer:
 
     def _losses(self, example: Example, cuts: Sequence[Cut]) -> list[Any]:
         weights = self._parameters.weights()
-        network = Network(TorchBackend(SWEEPS), weights, example.sites)
-        first = rotamer_loss(network, weights["rotamer_chis"].numpy(), example)
+        scene = Scene(TorchBackend(SWEEPS), example.sites)
+        network = Network(scene, weights)
+        first = rotamer_loss(network.rotamer_scores, scene, weights["rotamer_chis"].numpy(), example)
         return [first, *(stage_loss(stage, example) for stage in network.stages(cuts))]
 
     def weights(self) -> dict[str, Floats]:

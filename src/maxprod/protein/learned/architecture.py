@@ -1,5 +1,7 @@
 """The network's sizes, and the name and shape of every weight in a model file."""
 
+import numpy as np
+
 from maxprod.protein.candidates import FIRST_BACKBONE_LABEL
 from maxprod.protein.geometry import JOINTS
 from maxprod.protein.learned.atom_types import ENERGY, FIELD
@@ -25,6 +27,8 @@ MOVES = slice(1, 1 + JOINTS)
 CONCENTRATIONS = slice(MOVES.stop, MOVES.stop + MAX_CHIS)
 OUTLIERS = slice(CONCENTRATIONS.stop, CONCENTRATIONS.stop + MAX_CHIS)
 HEAD_WIDTH = OUTLIERS.stop
+MOVE_SCALES = np.array([0.2] * MAX_CHIS + [0.03] * 3, np.float32)
+MOST_BEND = 0.08
 
 Shapes = dict[str, tuple[int, ...]]
 

@@ -3,7 +3,7 @@
 Given a candidate, each chi is a narrow and a broad von Mises bump around its angle, or an outlier anywhere.
 """
 
-from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -21,8 +21,7 @@ BROAD_RATIO = 0.2
 _LOGISTIC_SLOPE = 1.702  # at which the logistic curve is within 0.01 of the normal distribution function
 
 
-@dataclass(frozen=True)
-class Spreads:
+class Spreads(NamedTuple):
     """For each candidate and chi: one over the narrow bump's variance, and the chance of an outlier."""
 
     precisions: Floats

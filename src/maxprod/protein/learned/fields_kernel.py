@@ -29,24 +29,34 @@ class Conditionals:
     state_starts: cython.const[cython.int][::1]
     variables: cython.const[cython.int][::1]
     edges: cython.const[cython.int][:, ::1]
-    table_starts: cython.const[cython.int][::1]
+    table_starts: cython.int[::1]
     pair_beliefs: cython.const[cython.float][::1]
     beliefs: cython.const[cython.float][::1]
     first_end: cython.int[::1]
     next_end: cython.int[::1]
     weights: cython.float[::1]
 
-    def __init__(self, stage: Any, table_starts: Any) -> None:
-        self.state_starts, self.variables = stage.candidates.starts, stage.candidates.variables
-        self.edges, self.table_starts = stage.edges, table_starts
-        self.pair_beliefs, self.beliefs = stage.pair_beliefs, stage.beliefs
-        self.weights = np.append(stage.beliefs, np.float32(1))  # the last state stands for fixed atoms
+    def __init__(self, candidates: Any, weighing: Any) -> None:
+        self.state_starts, self.variables = candidates.starts, candidates.variables
+        self.edges, self.table_starts = weighing.edges, np.zeros(len(weighing.edges) + 1, np.int32)
+        self.pair_beliefs, self.beliefs = weighing.pair_beliefs, weighing.beliefs
+        self.weights = np.append(weighing.beliefs, np.float32(1))  # the last state stands for fixed atoms
         self.first_end = np.full(self.state_starts.shape[0], -1, np.int32)
         self.next_end = np.empty(2 * self.edges.shape[0], np.int32)
         end: cython.int
         for end in range(self.next_end.shape[0]):
             variable: cython.int = self.edges[end // 2, end % 2]
             self.next_end[end], self.first_end[variable] = self.first_end[variable], end
+        for end in range(self.edges.shape[0]):
+            cells: cython.int = self._state_count(self.edges[end, 0]) * self._state_count(self.edges[end, 1])
+            self.table_starts[end + 1] = self.table_starts[end] + cells
+
+    @cython.cfunc
+    @cython.inline
+    @cython.nogil
+    @cython.exceptval(check=False)
+    def _state_count(self, variable: cython.int) -> cython.int:
+        return self.state_starts[variable + 1] - self.state_starts[variable]
 
     @cython.cfunc
     @cython.inline
@@ -55,7 +65,7 @@ class Conditionals:
     def _condition(self, state: cython.int) -> cython.void:
         variable: cython.int = self.variables[state]
         first: cython.int = self.state_starts[variable]
-        count: cython.int = self.state_starts[variable + 1] - first
+        count: cython.int = self._state_count(variable)
         k: cython.int
         for k in range(first, first + count):
             self.weights[k] = 0
@@ -63,7 +73,7 @@ class Conditionals:
         while end >= 0:
             partner: cython.int = self.edges[end // 2, 1 - end % 2]
             start: cython.int = self.state_starts[partner]
-            width: cython.int = self.state_starts[partner + 1] - start
+            width: cython.int = self._state_count(partner)
             stride: cython.int = count if end % 2 else 1
             cell: cython.int = self.table_starts[end // 2] + (state - first) * (1 if end % 2 else width)
             total: cython.float = 1e-30

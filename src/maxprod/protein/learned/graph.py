@@ -1,5 +1,6 @@
 """The learned energy's factor graph, its own choice of rotamers, and the finished side chains."""
 
+from collections import deque
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -9,13 +10,16 @@ from maxprod.inference import FactorGraph, Solution
 from maxprod.inference.ragged import Floats as Doubles
 from maxprod.inference.ragged import Ints
 from maxprod.protein.candidates import Atoms, Candidates
+from maxprod.protein.contacts import starts_of
 from maxprod.protein.geometry import JOINTS, build_side_chains, measure_chis
 from maxprod.protein.learned.backend import Backend
+from maxprod.protein.learned.context import Weights
 from maxprod.protein.learned.decoding import choose, confidences
 from maxprod.protein.learned.distribution import Spreads
 from maxprod.protein.learned.model import load_model
-from maxprod.protein.learned.network import Cut, Network
+from maxprod.protein.learned.network import Network
 from maxprod.protein.learned.relief import relieve
+from maxprod.protein.learned.stages import Cut, Scene, Stage, Weighing
 from maxprod.protein.prior import chi_offsets, leading_agreement
 from maxprod.protein.residues import MAX_CHIS
 from maxprod.protein.rotamer_graph import RotamerGraph
@@ -30,12 +34,51 @@ CUTS = {
 
 def rotamer_graph(sites: Sites, settings: Settings, prior_chi: Floats | None = None) -> "LearnedGraph":
     """Every movable site that has a chi angle is a variable."""
-    network = Network(Backend(), load_model(settings.model), sites, prior_chi)
-    for stage in network.stages(CUTS[settings.effort]):  # noqa: B007
-        pass
-    graph = FactorGraph.from_pairwise(stage.candidates.state_counts, stage.unary, stage.edges, stage.tables)
-    candidates = stage.candidates if prior_chi is None else _meet_halfway(sites, stage.candidates, prior_chi)
-    return LearnedGraph(sites, candidates, graph, stage.beliefs, Spreads.of(stage.head), network.fixed)
+    scene, weights, cuts = (
+        Scene(Backend(), sites, prior_chi),
+        load_model(settings.model),
+        CUTS[settings.effort],
+    )
+    run = _run_whole if len(sites.kinds) <= largest_tile(len(sites.kinds)) else _run_by_tiles
+    candidates, head, weighing = run(scene, weights, cuts)
+    graph = FactorGraph.from_pairwise(
+        candidates.state_counts, weighing.unary, weighing.edges, weighing.tables
+    )
+    if prior_chi is not None:
+        candidates = _meet_halfway(sites, candidates, prior_chi)
+    return LearnedGraph(sites, candidates, graph, weighing.beliefs, Spreads.of(head), scene.fixed)
+
+
+def _last_stage(scene: Scene, weights: Weights, cuts: list[Cut]) -> Stage:
+    return deque(Network(scene, weights).stages(cuts), maxlen=1)[0]
+
+
+def _run_whole(scene: Scene, weights: Weights, cuts: list[Cut]) -> tuple[Candidates, Floats, Weighing]:
+    proposals, weighing = _last_stage(scene, weights, cuts)
+    return proposals.candidates, proposals.head, weighing
+
+
+def _run_by_tiles(scene: Scene, weights: Weights, cuts: list[Cut]) -> tuple[Candidates, Floats, Weighing]:
+    """Each site's last candidates come from its own tile, and are then weighed in one graph."""
+    from maxprod.protein.learned.tiles import tiles
+
+    parts = []
+    for tile in tiles(scene.sites, largest_tile(len(scene.sites.kinds))):
+        prior_chi = None if scene.prior_chi is None else scene.prior_chi[tile.members]
+        last = _last_stage(Scene(scene.ops, tile.sites, prior_chi), weights, cuts).proposals
+        columns = tile.members[last.candidates.sites], last.candidates.joints, last.scores, last.head
+        parts.append([column[tile.core[last.candidates.sites]] for column in columns])
+        del last
+    homes, joints, scores, head = map(np.concatenate, zip(*parts, strict=True))
+    order = np.argsort(homes, kind="stable")
+    starts = starts_of(np.bincount(homes, minlength=len(scene.sites.kinds))[scene.variable_sites])
+    candidates = Candidates.build(scene.sites, scene.variable_sites, starts, joints[order])
+    return candidates, head[order], scene.weigh(candidates, scores[order], weights["fine_energies"])
+
+
+def largest_tile(site_count: int) -> int:
+    """The network needs about 22 KiB a site: this keeps a run within 100 MiB plus 12 KiB a residue."""
+    return 2000 + site_count // 4
 
 
 def _meet_halfway(sites: Sites, candidates: Candidates, prior_chi: Floats) -> Candidates:
@@ -46,7 +89,7 @@ def _meet_halfway(sites: Sites, candidates: Candidates, prior_chi: Floats) -> Ca
     return Candidates.build(sites, candidates.variable_sites, candidates.starts, joints)
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False, repr=False)
 class LearnedGraph(RotamerGraph):
     beliefs: Floats
     spreads: Spreads

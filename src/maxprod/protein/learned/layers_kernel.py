@@ -112,17 +112,18 @@ def normalise(rows: cython.float[:, ::1], floor: cython.float) -> None:
                 values[k] *= scale
 
 
-def mark_best(
+def list_best(
     starts: cython.const[cython.int][::1],
     scores: cython.const[cython.float][::1],
     most: cython.int,
     window: cython.float,
-    marks: cython.uchar[::1],
-) -> None:
-    """In each run, mark up to `most` of the highest scores within `window` of its best; at least one."""
+    chosen: cython.int[::1],
+) -> int:
+    """From each run, list up to `most` of the highest scores within `window` of its best; at least one."""
     run: cython.Py_ssize_t
     k: cython.int
     rival: cython.int
+    count: cython.Py_ssize_t = 0
     with cython.nogil:
         for run in range(starts.shape[0] - 1):
             best: cython.int = starts[run]
@@ -134,4 +135,6 @@ def mark_best(
                     better = 0
                     for rival in range(starts[run], starts[run + 1]):
                         better += (scores[rival] > scores[k]) | (scores[rival] == scores[k]) & (rival < k)
-                marks[k] = better < most or k == best
+                chosen[count] = k
+                count += better < most or k == best
+    return count

@@ -3,15 +3,16 @@
 It minimises the squared overlaps plus each joint's squared move, weighed by how sure the network was of it.
 """
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 
 from maxprod.protein.candidates import Atoms, Candidates
 from maxprod.protein.contacts import NeighbourSearch
 from maxprod.protein.geometry import JOINTS, frames_and_levers, lengths
+from maxprod.protein.learned.architecture import MOST_BEND
 from maxprod.protein.learned.atom_types import CLOSEST_APPROACH, TYPES
-from maxprod.protein.learned.network import MOST_BEND
 from maxprod.protein.residues import KIND, MAX_CHIS
 from maxprod.protein.sites import Floats, Indices, Sites
 
@@ -23,8 +24,7 @@ _WATCHED = 0.45  # pairs that are this near to touching may touch after a move
 _LONGEST_STEP = 0.3
 
 
-@dataclass(frozen=True)
-class _Pairs:
+class _Pairs(NamedTuple):
     """Turning atoms, the atoms that they nearly touch, and how close each pair may come."""
 
     mine: Indices
