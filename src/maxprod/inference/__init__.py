@@ -4,31 +4,31 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from maxprod.inference.solvers import ALGORITHMS as ALGORITHMS
     from maxprod.inference.belief_propagation import Beliefs as Beliefs
+    from maxprod.inference.belief_propagation import max_product as max_product
+    from maxprod.inference.belief_propagation import sum_product as sum_product
     from maxprod.inference.budget import Budget as Budget
-    from maxprod.inference.graph import FactorGraph as FactorGraph
-    from maxprod.inference.results import Marginals as Marginals
-    from maxprod.inference.optima import Optima as Optima
-    from maxprod.inference.results import Samples as Samples
-    from maxprod.inference.results import Solution as Solution
-    from maxprod.inference.optima import Subnetwork as Subnetwork
-    from maxprod.inference.summary import Summary as Summary
     from maxprod.inference.budget import TooWideError as TooWideError
     from maxprod.inference.dead_ends import eliminate_dead_ends as eliminate_dead_ends
-    from maxprod.inference.ranking import m_best as m_best
-    from maxprod.inference.solvers import marginals as marginals
-    from maxprod.inference.junction_tree import max_marginals as max_marginals
-    from maxprod.inference.belief_propagation import max_product as max_product
-    from maxprod.inference.formats.uai import read_evidence as read_evidence
     from maxprod.inference.formats import read_model as read_model
+    from maxprod.inference.formats.uai import read_evidence as read_evidence
     from maxprod.inference.formats.uai import read_result as read_result
+    from maxprod.inference.formats.uai import write_model as write_model
+    from maxprod.inference.graph import FactorGraph as FactorGraph
+    from maxprod.inference.junction_tree import max_marginals as max_marginals
+    from maxprod.inference.optima import Optima as Optima
+    from maxprod.inference.optima import Subnetwork as Subnetwork
+    from maxprod.inference.ranking import m_best as m_best
+    from maxprod.inference.results import Marginals as Marginals
+    from maxprod.inference.results import Samples as Samples
+    from maxprod.inference.results import Solution as Solution
     from maxprod.inference.sampling import sample as sample
+    from maxprod.inference.solvers import ALGORITHMS as ALGORITHMS
+    from maxprod.inference.solvers import marginals as marginals
     from maxprod.inference.solvers import solve as solve
-    from maxprod.inference.belief_propagation import sum_product as sum_product
+    from maxprod.inference.summary import Summary as Summary
     from maxprod.inference.summary import summarise as summarise
     from maxprod.inference.ties import tied_optima as tied_optima
-    from maxprod.inference.formats.uai import write_model as write_model
 
 # Names load on first use, so that a caller pays only for the solvers that it runs.
 _HOMES = {

@@ -115,6 +115,24 @@ class Messages:
         return change
 
     @cython.cfunc
+    @cython.nogil
+    @cython.exceptval(check=False)
+    def pin(self, fixed: cython.Py_ssize_t, state: cython.Py_ssize_t) -> cython.void:
+        """Update a factor one of whose variables has just been fixed. A pair needs only one line of its table."""
+        factor = self.graph.factor_of[fixed]
+        first = self.graph.scope_starts[factor]
+        if self.graph.scope_starts[factor + 1] - first > 2:
+            self.update(factor, 0)
+            return
+        slot = first + 1 if fixed == first else first
+        count = self.graph.state_counts[self.graph.scopes[slot]]
+        line = self.graph.table_starts[factor] + state * self.graph.stride_of[fixed]
+        self._take_cavity(slot, 0, count)
+        for other in range(count):
+            self.fresh[other] = self.graph.tables[line + other * self.graph.stride_of[slot]]
+        self._send(slot, 0, count, 0)
+
+    @cython.cfunc
     @cython.inline
     @cython.nogil
     @cython.exceptval(check=False)
@@ -307,7 +325,7 @@ class Decoder:
             variable = self.forced[self.forced_count]
             self._choose(variable)
             for entry in range(self.graph.slot_starts[variable], self.graph.slot_starts[variable + 1]):
-                self._tell(self.graph.factor_of[self.graph.slots[entry]], decisive, grow)
+                self._tell(self.graph.slots[entry], decisive, grow)
 
     @cython.cfunc
     @cython.nogil
@@ -325,14 +343,15 @@ class Decoder:
     @cython.cfunc
     @cython.nogil
     @cython.exceptval(check=False)
-    def _tell(self, factor: cython.Py_ssize_t, decisive: cython.double, grow: cython.bint) -> cython.void:
+    def _tell(self, fixed: cython.Py_ssize_t, decisive: cython.double, grow: cython.bint) -> cython.void:
+        factor = self.graph.factor_of[fixed]
         updated: cython.bint = False
         for slot in range(self.graph.scope_starts[factor], self.graph.scope_starts[factor + 1]):
             other = self.graph.scopes[slot]
             if self.states[other] >= 0:
                 continue
             if not updated:
-                self.run.update(factor, 0)
+                self.run.pin(fixed, self.states[self.graph.scopes[fixed]])
                 updated = True
             if self.listed[other] < 2 and self._margin(other) >= decisive:
                 self.forced[self.forced_count], self.listed[other] = other, 2

@@ -26,8 +26,14 @@ class Budget:
     """Work is counted in table cells visited, so a limit on it gives the same answer on every run."""
 
     def __init__(self, time_limit: float | None = None, work_limit: float | None = None) -> None:
-        self._deadline = math.inf if time_limit is None else time.monotonic() + time_limit
+        self._deadline = math.inf
+        self.limit_time(time_limit)
         self.work_left = math.inf if work_limit is None else work_limit
+
+    def limit_time(self, seconds: float | None) -> None:
+        """Stop `seconds` from now at the latest."""
+        if seconds is not None:
+            self._deadline = min(self._deadline, time.monotonic() + seconds)
 
     def spend(self, work: float) -> None:
         self.work_left -= work

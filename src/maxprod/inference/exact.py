@@ -178,7 +178,7 @@ class Search:
                 break
             rounds *= 2
         if graph.variable_count >= self._tuning.smallest_with_core:
-            best = self._solve_core(dual, best, ceiling)
+            best, _ = self.solve_core(dual, best, ceiling)
             if best.settles(ceiling) or self._must_stop():
                 return best
         return self._finish(dual, best, ceiling)
@@ -193,7 +193,7 @@ class Search:
         outcome = self.solve(graph, best.assignment, ceiling, alive)
         return best.merged(replace(outcome, bound=min(outcome.bound, ceiling)))
 
-    def _solve_core(self, dual: Dual, best: Outcome, ceiling: float) -> Outcome:
+    def solve_core(self, dual: Dual, best: Outcome, ceiling: float) -> tuple[Outcome, Mask]:
         """Terms outside the core are at least zero, so the core's optimum is a bound on the whole."""
         graph, assignment = dual.graph, best.assignment
         core = np.zeros(graph.variable_count, bool)
@@ -205,7 +205,7 @@ class Search:
             dual.funnel(core)
             variables, limit = core.nonzero()[0], min(best.energy, ceiling)
             if dual.bound >= limit:
-                return replace(best, bound=dual.bound)
+                return replace(best, bound=dual.bound), core
             inner = self.solve(
                 subgraph(dual.rewritten(), variables), assignment[variables], limit - dual.bound
             )
@@ -213,7 +213,7 @@ class Search:
             assignment[variables] = inner.assignment
             assignment = dual.decode(assignment)
             best = best.merged(Outcome.of(graph, descend(graph, assignment), dual.bound + inner.bound))
-        return best
+        return best, core
 
     def _finish(self, dual: Dual, best: Outcome, ceiling: float) -> Outcome:
         graph = dual.graph

@@ -6,7 +6,7 @@ from typing import Any
 
 import cython
 import numpy as np
-from cython.cimports.libc.math import INFINITY, fabs
+from cython.cimports.libc.math import log
 from cython.cimports.libc.stdlib import strtod
 
 _POWERS = cython.declare(cython.double[16], [1e0, 1e1, 1e2, 1e3, 1e4, 1e5, 1e6, 1e7, 1e8, 1e9, 1e10, 1e11, 1e12, 1e13, 1e14, 1e15])  # fmt: skip
@@ -39,7 +39,9 @@ def _skip_blanks(text: cython.p_const_uchar) -> cython.p_const_uchar:
 @cython.inline
 @cython.nogil
 @cython.exceptval(check=False)
-def _read(text: cython.p_const_uchar, value: cython.p_double) -> cython.p_const_uchar:
+def _read(
+    text: cython.p_const_uchar, value: cython.p_double, extreme_log: cython.p_double
+) -> cython.p_const_uchar:
     """Read one number and return its end, or NULL. Up to 15 plain digits round correctly in one division."""
     mantissa: cython.ulonglong = 0
     start: cython.p_const_uchar = text + 1 if text[0] == ord("-") else text
@@ -62,24 +64,49 @@ def _read(text: cython.p_const_uchar, value: cython.p_double) -> cython.p_const_
     stop = cython.declare(cython.p_char)
     value[0] = strtod(cython.cast(cython.p_const_char, text), cython.address(stop))
     end = cython.cast(cython.p_const_uchar, stop)
-    out_of_range: cython.bint = mantissa != 0 and (value[0] == 0 or fabs(value[0]) == INFINITY)
-    if end == text or out_of_range or not (_is_space(end[0]) or end[0] == 0 or end[0] == ord("#")):
+    if end == text or not (_is_space(end[0]) or end[0] == 0 or end[0] == ord("#")):
         return cython.NULL
+    if mantissa and start == text and digits[0] | 32 == ord("e") and not 1e-300 < value[0] < 1e300:
+        exponent = strtod(cython.cast(cython.p_const_char, digits + 1), cython.NULL)
+        extreme_log[0] = log(_significand(start, digits)) + (exponent + whole) * log(10)
+        value[0] = 1e300 if value[0] > 1 else 1e-300
     return end
 
 
-def read_numbers(content: bytes, start: cython.Py_ssize_t, limit: cython.Py_ssize_t) -> tuple[Any, int]:
-    """At most `limit` numbers from `start` on, and the offset of the first word that was not read."""
+@cython.cfunc
+@cython.nogil
+@cython.exceptval(check=False)
+def _significand(text: cython.p_const_uchar, end: cython.p_const_uchar) -> cython.double:
+    """The digits as a fraction, with the point before the first."""
+    total: cython.double = 0
+    while end > text:
+        end -= 1
+        if end[0] != ord("."):
+            total = (total + (end[0] - ord("0"))) / 10
+    return total
+
+
+def read_numbers(content: bytes, start: cython.Py_ssize_t, limit: cython.Py_ssize_t) -> tuple[Any, Any, int]:
+    """At most `limit` numbers from `start` on, their extremes, and the offset of the first word not read.
+
+    Real files hold weights such as 5e-525. Those are clamped, and listed as rows of position and natural log.
+    """
     origin: cython.p_const_uchar = content
     result = np.empty(min(limit, len(content) // 2 + 1))  # pages that stay untouched cost nothing
     numbers: cython.double[::1] = result
+    extremes: cython.double[:, ::1] = np.empty((len(content) // 5 + 1, 2))
     count: cython.Py_ssize_t = 0
+    extreme_count: cython.Py_ssize_t = 0
     with cython.nogil:
         text = _skip_blanks(origin + start)
         while text[0] and count < numbers.shape[0]:
-            end = _read(text, cython.address(numbers[count]))
+            extreme_log: cython.double = 0
+            end = _read(text, cython.address(numbers[count]), cython.address(extreme_log))
             if not end:
                 break
+            if extreme_log:
+                extremes[extreme_count, 0], extremes[extreme_count, 1] = count, extreme_log
+                extreme_count += 1
             text = _skip_blanks(end)
             count += 1
-    return result[:count], text - origin
+    return result[:count], extremes.base[:extreme_count], text - origin

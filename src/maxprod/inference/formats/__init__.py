@@ -5,7 +5,7 @@ from os import PathLike
 from pathlib import Path
 
 from maxprod.errors import InputError
-from maxprod.inference.formats.source import Source, format_suffix
+from maxprod.inference.formats.source import Source, format_suffix, prefixing_errors
 from maxprod.inference.graph import FactorGraph
 
 _READERS = {".uai": "uai", ".lg": "uai", ".fg": "libdai", ".bif": "bif", ".cfn": "cfn"}
@@ -18,6 +18,6 @@ def read_model(path: str | PathLike[str]) -> FactorGraph:
     if reader is None:
         raise InputError(f"{path}: the name must end in {', '.join(_READERS)}, and then perhaps .gz or .xz")
     source = Source.read(path)
-    with source.naming_errors():
+    with prefixing_errors(str(path)):
         graph: FactorGraph = import_module(f"{__name__}.{reader}").parse(source)
     return graph

@@ -2,17 +2,15 @@
 
 import math
 import re
-from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager
 
 import numpy as np
 
 from maxprod.errors import InputError, LimitError
-from maxprod.inference.formats.source import Source, energies_of
+from maxprod.inference.formats.source import MAX_SPARSE_CELLS, Source, energies_of, prefixing_errors
 from maxprod.inference.graph import FactorGraph
 from maxprod.inference.ragged import Floats
 
-_MAX_CELLS = 2**27  # a `default` row can declare a huge table in a few bytes
 _IGNORED = re.compile(
     rb'//[^\r\n]*|/\*.*?(?:\*/|\Z)|(?<=[{;])\s*+property\s(?:"[^"]*"|[^;"])*+;?|("[^"]*")', re.S
 )
@@ -38,7 +36,7 @@ def parse(source: Source) -> FactorGraph:
     if text[position:].strip() or not variables:
         with _at(source, len(text) - len(text[position:].lstrip())):
             raise InputError("expected a whole network, variable or probability block")
-    factors, room = {}, _MAX_CELLS
+    factors, room = {}, MAX_SPARSE_CELLS
     for block in blocks:
         scope = _words(block[2])
         with _at(source, block.start(1)):
@@ -48,7 +46,7 @@ def parse(source: Source) -> FactorGraph:
                 raise InputError(f"{scope[0]!r} has a second probability block")
             room -= math.prod(len(variables[name]) for name in scope)
             if room < 0 or len(scope) > 32:
-                raise LimitError(f"the tables pass the limit of {_MAX_CELLS:,} cells or 32 variables")
+                raise LimitError(f"the tables pass the limit of {MAX_SPARSE_CELLS:,} cells or 32 variables")
         factors[scope[0]] = scope, energies_of(_table(source, block, [variables[name] for name in scope]))
     if missing := [name for name in variables if name not in factors]:
         raise InputError(
@@ -57,12 +55,8 @@ def parse(source: Source) -> FactorGraph:
     return FactorGraph.from_factors(variables, factors.values())
 
 
-@contextmanager
-def _at(source: Source, offset: int) -> Iterator[None]:
-    try:
-        yield
-    except InputError as error:
-        raise type(error)(f"{source.line(offset)}: {error}") from error
+def _at(source: Source, offset: int) -> AbstractContextManager[None]:
+    return prefixing_errors(lambda: source.line(offset))
 
 
 def _words(text: bytes) -> list[str]:

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from maxprod.inference.formats.source import Numbers, Source, energies_of
+from maxprod.inference.formats.source import MAX_SPARSE_CELLS, Numbers, Source
 from maxprod.inference.graph import MAX_STATES, FactorGraph, table_sizes
 from maxprod.inference.ragged import spans, starts_of
 
@@ -32,14 +32,14 @@ def parse(source: Source) -> FactorGraph:
         declared == counts[scopes], count_places, "differs from this variable's earlier state count"
     )
 
-    sizes = table_sizes(counts, arities, scopes, limit=2**27)  # a few bytes can declare a huge sparse table
+    sizes = table_sizes(counts, arities, scopes, MAX_SPARSE_CELLS)
     places = spans(bodies, 2 * entry_counts)[0::2]
     cells = numbers.integers(places, 0, sizes.repeat(entry_counts) - 1, "index into its table")
-    weights = numbers.values[places + 1]
-    numbers.require((weights >= 0) & (weights < np.inf), places + 1, "is no weight")
+    is_weight = np.zeros(len(numbers.values), bool)
+    is_weight[places + 1] = True
     cells += starts_of(sizes)[:-1].repeat(entry_counts)
     tables = np.full(sizes.sum(), np.inf)
-    tables[cells] = energies = energies_of(weights)
+    tables[cells] = energies = numbers.energies(is_weight)
     numbers.require(tables[cells] == energies, places, "is an index that is given two different weights")
     graph = FactorGraph.from_arrays(counts, arities, scopes, tables)
     return replace(graph, names=tuple(map(str, labels.tolist())))

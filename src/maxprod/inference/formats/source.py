@@ -6,7 +6,7 @@ import codecs
 import gzip
 import lzma
 import zlib
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
@@ -14,13 +14,13 @@ from types import ModuleType
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from maxprod.errors import InputError, LimitError
-from maxprod.inference.ragged import Floats, Ints
+from maxprod.inference.ragged import Floats, Ints, Mask
 from maxprod.inference.tokens_kernel import read_numbers
 
 MAX_BYTES = 2**31
+MAX_SPARSE_CELLS = 2**27  # where a format has defaults, a few bytes can declare a huge table
 COMPRESSORS: dict[str, ModuleType] = {".gz": gzip, ".xz": lzma}
 _CHUNK = 2**26
 
@@ -53,12 +53,14 @@ class Source:
         breaks = max(self.content.count(end, 0, offset) for end in (b"\n", b"\r"))
         return f"line {breaks + 1}"
 
-    @contextmanager
-    def naming_errors(self) -> Iterator[None]:
-        try:
-            yield
-        except InputError as error:
-            raise type(error)(f"{self.path}: {error}") from error
+
+@contextmanager
+def prefixing_errors(place: str | Callable[[], str]) -> Iterator[None]:
+    """Put `place` before the message of any `InputError`. A function is called only if there is one."""
+    try:
+        yield
+    except InputError as error:
+        raise type(error)(f"{place() if callable(place) else place}: {error}") from error
 
 
 class Numbers:
@@ -68,14 +70,14 @@ class Numbers:
         self._source, self._start = source, start
         self.position = 0
         self.values: Floats
-        self.values, end = read_numbers(source.content, start, len(source.content))
+        self.values, self._extremes, end = read_numbers(source.content, start, len(source.content))
         if end < len(source.content):
             word = source.content[end : end + 30].split()[0].decode(errors="replace")
-            raise InputError(f"{source.line(end)}: {word!r} is not a number within double precision's range")
+            raise InputError(f"{source.line(end)}: {word!r} is not a number")
 
     def place(self, position: int) -> str:
         last = max(min(position, len(self.values) - 1), 0)
-        return self._source.line(read_numbers(self._source.content, self._start, last)[1])
+        return self._source.line(read_numbers(self._source.content, self._start, last)[2])
 
     def error(self, position: int, cause: str) -> InputError:
         return InputError(f"{self.place(position)}: {cause}")
@@ -101,10 +103,21 @@ class Numbers:
         self.require(valid, positions, f"is not a valid {what}")
         return values.astype(np.intp)
 
-    def require(self, valid: NDArray[np.bool_], positions: Ints, complaint: str) -> None:
+    def require(self, valid: Mask, positions: Ints, complaint: str) -> None:
         if not valid.all():
             position = positions[valid.argmin()]
             raise self.error(position, f"{self.values[position]:g} {complaint}")
+
+    def energies(self, selection: Mask) -> Floats:
+        """-ln of the selected numbers, which must be weights."""
+        weights = self.values[selection]
+        if not (weights.min(initial=0) >= 0 and weights.max(initial=0) < np.inf):
+            complaint = "is no weight (a UAI file of logs must be named .LG)"
+            self.require((weights >= 0) & (weights < np.inf), selection.nonzero()[0], complaint)
+        energies, positions = energies_of(weights), self._extremes[:, 0].astype(np.intp)
+        if (selected := selection[positions]).any():
+            energies[selection.cumsum()[positions[selected]] - 1] = -self._extremes[selected, 1]
+        return energies
 
     def finish(self) -> None:
         if self.position < len(self.values):

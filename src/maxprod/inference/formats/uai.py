@@ -9,7 +9,13 @@ import numpy as np
 
 from maxprod.errors import InputError
 from maxprod.files import write_atomically
-from maxprod.inference.formats.source import COMPRESSORS, Numbers, Source, energies_of, format_suffix
+from maxprod.inference.formats.source import (
+    COMPRESSORS,
+    Numbers,
+    Source,
+    format_suffix,
+    prefixing_errors,
+)
 from maxprod.inference.graph import MAX_STATES, FactorGraph, table_sizes
 from maxprod.inference.ragged import Floats, Ints, spans, starts_of
 
@@ -40,12 +46,12 @@ def parse(source: Source) -> FactorGraph:
     numbers.finish()
     is_cell = np.ones(len(numbers.values), bool)
     is_cell[:first] = is_cell[heads] = False
-    cells, logs = numbers.values[is_cell], format_suffix(source.path) == ".lg"
-    lowest = -np.inf if logs else 0
-    if not (cells.min(initial=0) >= lowest and cells.max(initial=0) < np.inf):
-        complaint = "is no log of a weight" if logs else "is no weight (a file of logs must be named .LG)"
-        numbers.require((cells >= lowest) & (cells < np.inf), is_cell.nonzero()[0], complaint)
-    return FactorGraph.from_arrays(counts, arities, scopes, 0 - cells if logs else energies_of(cells))
+    if format_suffix(source.path) != ".lg":
+        return FactorGraph.from_arrays(counts, arities, scopes, numbers.energies(is_cell))
+    energies = 0 - numbers.values[is_cell]
+    if not energies.min(initial=0) > -np.inf:
+        numbers.require(energies > -np.inf, is_cell.nonzero()[0], "is no log of a weight")
+    return FactorGraph.from_arrays(counts, arities, scopes, energies)
 
 
 def _rows(numbers: Numbers, count: int, what: str) -> tuple[Ints, Ints]:
@@ -60,7 +66,7 @@ def _rows(numbers: Numbers, count: int, what: str) -> tuple[Ints, Ints]:
 def read_evidence(path: str | PathLike[str], graph: FactorGraph) -> dict[int, int]:
     """``{variable: state}`` from ``n variable state ...``, perhaps after a sample count of 1."""
     source = Source.read(Path(path))
-    with source.naming_errors():
+    with prefixing_errors(str(path)):
         numbers = Numbers(source)
         values = numbers.values
         if len(values) and len(values) != 1 + 2 * values[0]:
@@ -83,7 +89,7 @@ def read_evidence(path: str | PathLike[str], graph: FactorGraph) -> dict[int, in
 def read_result(path: str | PathLike[str]) -> Ints | Floats | float:
     """The assignment in a MAP (or MPE) file, the flat marginals in a MAR file, or the natural log Z of a PR."""
     source = Source.read(Path(path))
-    with source.naming_errors():
+    with prefixing_errors(str(path)):
         task, numbers = _after_keyword(source, ("MAP", "MPE", "MAR", "PR"))
         result: Ints | Floats | float
         if task == "PR":
