@@ -3,13 +3,14 @@
 Every atom has a *label*: `kind * 10 + slot` in a side chain, then the backbone's, then obstacles' by element.
 """
 
-from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
 
+from maxprod.protein.candidates_kernel import list_turning_atoms
 from maxprod.protein.contacts import owners_of, starts_of
 from maxprod.protein.geometry import build_side_chains, unit
 from maxprod.protein.residues import AMINO_ACIDS, ATOM_COUNTS, KIND, SIDE_CHAIN_ATOMS, SIDE_CHAIN_SLOTS
@@ -99,16 +100,16 @@ class Candidates:
 
     @classmethod
     def build(cls, sites: Sites, variable_sites: Indices, starts: Indices, joints: Floats) -> "Candidates":
-        homes = variable_sites[owners_of(starts)]
-        kinds = sites.kinds[homes]
+        homes = variable_sites.repeat(starts[1:] - starts[:-1])
+        kinds = sites.kinds.take(homes)
         xyz = build_side_chains(kinds, sites.backbone.take(homes, axis=0), joints)
         return cls(variable_sites, starts, kinds, joints, xyz)
 
     def select(self, chosen: Indices) -> "Candidates":
         """Only the candidates `chosen`, ascending and at least one for each variable."""
-        starts = np.searchsorted(chosen, self.starts).astype(np.int32)
+        starts = chosen.searchsorted(self.starts).astype(np.int32)
         joints, xyz = self.joints.take(chosen, axis=0), self.xyz.take(chosen, axis=0)
-        return Candidates(self.variable_sites, starts, self.kinds[chosen], joints, xyz)
+        return Candidates(self.variable_sites, starts, self.kinds.take(chosen), joints, xyz)
 
     @cached_property
     def state_counts(self) -> Indices:
@@ -122,30 +123,35 @@ class Candidates:
     @cached_property
     def sites(self) -> Indices:
         """The site of each candidate."""
-        return self.variable_sites[self.variables]
+        return self.variable_sites.take(self.variables)
 
     @cached_property
     def atom_starts(self) -> Indices:
         """Where each candidate's `atoms` start."""
-        return starts_of(_TURNING_ATOM_COUNTS[self.kinds])
+        return starts_of(_TURNING_ATOM_COUNTS.take(self.kinds))
 
     @cached_property
     def atoms(self) -> Atoms:
         """The atoms beyond CB, which chi angles move."""
-        owners = owners_of(self.atom_starts)
-        slots = np.arange(1, len(owners) + 1, dtype=np.int32) - self.atom_starts[owners]
-        xyz = self.xyz.reshape(-1, 3).take(owners * SIDE_CHAIN_SLOTS + slots, axis=0)
-        return Atoms(xyz, self.kinds[owners] * SIDE_CHAIN_SLOTS + slots, self.sites[owners], owners)
+        count = self.atom_starts[-1]
+        xyz, tags = np.empty((count, 3), np.float32), np.empty((3, count), np.int32)
+        list_turning_atoms(self.atom_starts, self.kinds, self.sites, self.xyz, xyz, tags)
+        return Atoms(xyz, *tags)
 
-    def blocks(self, atom_count: int) -> Iterator[Block]:
-        """All the variables, in runs of about `atom_count` atoms."""
-        groups = self.atom_starts[self.starts]
-        cuts = np.searchsorted(groups[:-1], np.arange(atom_count, groups[-1], atom_count)).tolist()
-        bounds = sorted({0, *cuts, len(self.variable_sites)})
-        for first, end in zip(bounds, bounds[1:] or bounds, strict=False):
-            yield Block(
-                slice(first, end),
-                slice(int(self.starts[first]), int(self.starts[end])),
-                slice(int(groups[first]), int(groups[end])),
-                groups[first : end + 1] - groups[first],
-            )
+    def blocks(self, atom_count: int) -> list[Block]:
+        """All the variables, in equal runs of at most about `atom_count` atoms."""
+        if atom_count not in self._blocks:
+            groups = self.atom_starts.take(self.starts)
+            count = int(groups[-1]) // atom_count + 1
+            shares = np.arange(count) * (int(groups[-1]) // count)
+            variables = [*sorted({0, *groups[:-2].searchsorted(shares).tolist()}), len(self.variable_sites)]
+            bounds = zip(variables, self.starts[variables].tolist(), groups[variables].tolist(), strict=True)
+            self._blocks[atom_count] = [
+                Block(*map(slice, first, end), groups[first[0] : end[0] + 1] - first[2])
+                for first, end in pairwise(bounds)
+            ]
+        return self._blocks[atom_count]
+
+    @cached_property
+    def _blocks(self) -> dict[int, list[Block]]:
+        return {}

@@ -10,7 +10,7 @@ from pathlib import Path
 
 import numpy as np
 
-from maxprod.protein.geometry_kernel import Builder
+from maxprod.protein.geometry_kernel import Builder, dihedral_sides, scale_to_unit
 from maxprod.protein.residues import (
     AMINO_ACIDS,
     ATOM_COUNTS,
@@ -24,6 +24,7 @@ from maxprod.protein.residues import (
 from maxprod.protein.sites import Floats, Indices
 
 JOINTS = 7
+_NEXT, _LAST = np.array([1, 2, 0]), np.array([2, 0, 1])
 IDEAL_GEOMETRY_FILE = Path(__file__).parent / "data" / "geometry.json"
 
 
@@ -104,8 +105,15 @@ def lengths(vectors: Floats) -> Floats:
 
 
 def unit(vectors: Floats) -> Floats:
-    scaled: Floats = vectors / np.maximum(lengths(vectors), np.float32(1e-6))[..., None]
+    scaled = np.array(vectors, np.float32, order="C")
+    scale_to_unit(scaled.reshape(-1, 3))
     return scaled
+
+
+def cross(a: Floats, b: Floats) -> Floats:
+    """As `np.cross`, whose set-up costs more than a whole protein's products."""
+    products: Floats = a.take(_NEXT, -1) * b.take(_LAST, -1) - a.take(_LAST, -1) * b.take(_NEXT, -1)
+    return products
 
 
 def bond_angles(a: Floats, b: Floats, c: Floats) -> Floats:
@@ -116,9 +124,11 @@ def bond_angles(a: Floats, b: Floats, c: Floats) -> Floats:
 
 def dihedrals(a: Floats, b: Floats, c: Floats, d: Floats) -> Floats:
     """The dihedral angles a-b-c-d in [-pi, pi], for points (..., 3). NaN where a point is."""
-    first, axis, last = a - b, unit(c - b), d - c
-    cosine = dot(first, last) - dot(first, axis) * dot(last, axis)
-    angles: Floats = np.arctan2(dot(np.cross(axis, first), last), cosine)
+    points = np.empty((4, *np.broadcast(a, b, c, d).shape), np.float32)
+    points[0], points[1], points[2], points[3] = a, b, c, d
+    sides = np.empty((2, *points.shape[1:-1]), np.float32)
+    dihedral_sides(points.reshape(4, -1, 3), sides.reshape(2, -1))
+    angles: Floats = np.arctan2(sides[0], sides[1])
     return angles
 
 
@@ -130,7 +140,7 @@ def wrap(angles: Floats) -> Floats:
 
 def neighbouring_backbone(backbone: Floats, neighbours: Indices) -> Floats:
     """The backbone of each site's `previous` or `following` one, NaN across a chain break."""
-    return np.where((neighbours >= 0)[:, None, None], backbone[neighbours], np.float32(np.nan))
+    return np.concatenate([backbone, np.full((1, 4, 3), np.nan, np.float32)]).take(neighbours, axis=0)
 
 
 def phi_psi(backbone: Floats, previous: Indices, following: Indices) -> tuple[Floats, Floats]:

@@ -91,6 +91,30 @@ def _close_ring(built: Vector, left: Vector, right: Vector, right_length: cython
     return _step(_step(left, along, axis), sqrtf(radius_squared), outward)
 
 
+def dihedral_sides(points: cython.const[cython.float][:, :, ::1], sides: cython.float[:, ::1]) -> None:
+    """For `points` (4, n, 3), fill `sides` (2, n) with each dihedral's sine and cosine, to a common scale."""
+    axes = cython.declare(Vector[3])
+    row: cython.Py_ssize_t
+    with cython.nogil:
+        for row in range(points.shape[1]):
+            third: Vector = _load(cython.address(points[2, row, 0]))
+            _frame(
+                _load(cython.address(points[0, row, 0])),
+                _load(cython.address(points[1, row, 0])),
+                third,
+                axes,
+            )
+            last: Vector = _step(_load(cython.address(points[3, row, 0])), -1, third)
+            sides[0, row], sides[1, row] = _dot(last, axes[2]), _dot(last, axes[1])
+
+
+def scale_to_unit(vectors: cython.float[:, ::1]) -> None:
+    row: cython.Py_ssize_t
+    with cython.nogil:
+        for row in range(vectors.shape[0]):
+            _store(_unit(_load(cython.address(vectors[row, 0]))), cython.address(vectors[row, 0]))
+
+
 @cython.final
 @cython.cclass
 class Builder:

@@ -8,6 +8,7 @@ from maxprod.protein.contacts import NeighbourSearch, owners_of, starts_of
 from maxprod.protein.geometry import (
     bond_angles,
     build_side_chains,
+    cross,
     dihedrals,
     lengths,
     neighbouring_backbone,
@@ -35,13 +36,13 @@ def node_features(sites: Sites) -> Floats:
     """Torsions, and the strain in the backbone's bonds, angles and planes. Zero where an atom is absent."""
     before = neighbouring_backbone(sites.backbone, sites.previous)[:, [2, 1]]
     after = neighbouring_backbone(sites.backbone, sites.following)[:, :2]
-    row = np.concatenate([before, sites.backbone, after], axis=1).transpose(1, 0, 2)
+    row = np.concatenate([before, sites.backbone, after], axis=1).transpose(1, 0, 2).copy()
     phi, psi = phi_psi(sites.backbone, sites.previous, sites.following)
-    planes = dihedrals(*row[_PLANES])
+    planes = dihedrals(*row.take(_PLANES, 0))
     strain = np.concatenate(
         [
-            (lengths(row[_BONDS[0]] - row[_BONDS[1]]) - _USUAL_LENGTHS[:, None]) / 0.025,
-            (bond_angles(*row[_ANGLES]) - _USUAL_ANGLES[:, None]) / 0.035,
+            (lengths(np.subtract(*row.take(_BONDS, 0))) - _USUAL_LENGTHS[:, None]) / 0.025,
+            (bond_angles(*row.take(_ANGLES, 0)) - _USUAL_ANGLES[:, None]) / 0.035,
             np.sin(planes) / 0.08,
         ]
     )
@@ -56,7 +57,7 @@ def node_features(sites: Sites) -> Floats:
         [
             np.sin(torsions),
             np.cos(torsions),
-            np.arcsinh(strain).clip(-3.5, 3.5),
+            np.minimum(np.maximum(np.arcsinh(strain), -3.5), 3.5),
             np.cos(planes) > 0,
             [~has_previous, ~has_following],
         ],
@@ -80,8 +81,8 @@ class Neighbourhoods:
             [backbone, cb[:, None], centres[:, None], probes[:, 1].reshape(-1, 3, 3)], axis=1
         )
         outward = unit(cb - ca)
-        normal = unit(np.cross(outward, backbone[:, 0] - ca))
-        frames = np.stack([outward, normal, np.cross(outward, normal)], axis=1)
+        normal = unit(cross(outward, backbone[:, 0] - ca))
+        frames = np.stack([outward, normal, cross(outward, normal)], axis=1)
         self._describer = EdgeDescriber(points, frames, sites.kinds, _chain_neighbours(sites))
         contacts = NeighbourSearch(centres, NEIGHBOUR_REACH).around(centres)
         self.starts = starts_of(np.minimum(np.diff(contacts.starts) - 1, NEIGHBOURS))

@@ -7,7 +7,7 @@ import cython
 import numpy as np
 from cython.cimports.libc.math import sqrtf
 
-NEGLIGIBLE = cython.declare(cython.float, 0.01)
+NEGLIGIBLE = cython.declare(cython.float, 0.025)
 # Up to 256 contacts of one atom. x, y and z are each one's weight times its direction along the atom's axes.
 # A knot of -1 ends it: given a count, gcc fuses two contacts' loops and no longer vectorises them.
 Batch = cython.struct(

@@ -13,6 +13,7 @@ from maxprod.protein.contacts import NeighbourSearch
 from maxprod.protein.geometry import JOINTS, frames_and_levers, lengths
 from maxprod.protein.learned.architecture import MOST_BEND
 from maxprod.protein.learned.atom_types import CLOSEST_APPROACH, TYPES
+from maxprod.protein.potentials import RELATIONS
 from maxprod.protein.residues import KIND, MAX_CHIS
 from maxprod.protein.sites import Floats, Indices, Sites
 
@@ -80,11 +81,14 @@ def _near_pairs(sites: Sites, chosen: Candidates, everything: Atoms) -> _Pairs:
     reach = float(CLOSEST_APPROACH.max()) + CLEARANCE + _WATCHED
     contacts = NeighbourSearch(everything.xyz, reach).around(atoms.xyz, chosen.atom_starts)
     mine, theirs = contacts.points, contacts.others
-    my_sites, their_sites = atoms.sites[mine], everything.sites[theirs]
-    relations = 2 * (their_sites == sites.previous[my_sites])
+    my_sites, their_sites = atoms.sites.take(mine), everything.sites.take(theirs)
+    apart = np.flatnonzero(my_sites != their_sites)
+    mine, theirs, distances = mine.take(apart), theirs.take(apart), contacts.distances.take(apart)
+    follows = (their_sites == sites.previous.take(my_sites)).take(apart) & (their_sites.take(apart) >= 0)
+    relations = RELATIONS.index("previous") * follows
     closest = (
         CLOSEST_APPROACH[TYPES[0, atoms.labels[mine]], TYPES[relations, everything.labels[theirs]]]
         + CLEARANCE
     )
-    near = np.flatnonzero((contacts.distances < closest + _WATCHED) & (my_sites != their_sites))
+    near = np.flatnonzero(distances < closest + _WATCHED)
     return _Pairs(mine[near], theirs[near], closest[near])
