@@ -120,3 +120,14 @@ def _closest_approach() -> Floats:
 
 CLOSEST_APPROACH = _closest_approach()
 """By the types of a turning atom and another: any nearer is a clash."""
+
+
+def _obstacle_walls() -> Floats:
+    distances = np.linspace(FIRST_KNOT, ENERGY.reach, ENERGY.knot_count, dtype=np.float32)
+    walls: Floats = 12 * np.maximum(CLOSEST_APPROACH[..., None] - distances - 0.3, 0)
+    walls[:, : -len(_OBSTACLES)] = 0
+    return walls
+
+
+OBSTACLE_WALLS = _obstacle_walls()
+"""Added to the energies when packing. The corpus has covalent ligands, but the packer makes no such bonds."""

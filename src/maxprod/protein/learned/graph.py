@@ -12,6 +12,7 @@ from maxprod.inference.ragged import Ints
 from maxprod.protein.candidates import Atoms, Candidates
 from maxprod.protein.contacts import starts_of
 from maxprod.protein.geometry import JOINTS, build_side_chains, measure_chis
+from maxprod.protein.learned.atom_types import OBSTACLE_WALLS
 from maxprod.protein.learned.backend import Backend
 from maxprod.protein.learned.context import Weights
 from maxprod.protein.learned.decoding import choose, confidences
@@ -39,6 +40,11 @@ def rotamer_graph(sites: Sites, settings: Settings, prior_chi: Floats | None = N
         load_model(settings.model),
         CUTS[settings.effort],
     )
+    if len(sites.obstacles):
+        weights = {
+            **weights,
+            **{name: weights[name] + OBSTACLE_WALLS for name in ("coarse_energies", "fine_energies")},
+        }
     run = _run_whole if len(sites.kinds) <= largest_tile(len(sites.kinds)) else _run_by_tiles
     candidates, head, weighing = run(scene, weights, cuts)
     graph = FactorGraph.from_pairwise(
@@ -106,10 +112,10 @@ class LearnedGraph(RotamerGraph):
     def finish(self, assignment: Ints) -> SideChains:
         sites, variable_sites = self.sites, self.candidates.variable_sites
         rows = (self.candidates.starts[:-1] + assignment).astype(np.int32)
-        chosen = relieve(sites, self.fixed, self.candidates.select(rows), self.spreads.precisions[rows])
+        relieved = relieve(sites, self.fixed, self.candidates.select(rows), self.spreads.precisions[rows])
         joints = np.zeros((len(sites.kinds), JOINTS), np.float32)
-        joints[variable_sites] = chosen.joints
+        joints[variable_sites] = relieved
         xyz = build_side_chains(sites.kinds, sites.backbone, joints)
         confidence = np.ones(len(sites.kinds), np.float32)
-        confidence[variable_sites] = confidences(self.candidates, self.beliefs, self.spreads, chosen.joints)
+        confidence[variable_sites] = confidences(self.candidates, self.beliefs, self.spreads, relieved)
         return SideChains(xyz, measure_chis(sites.kinds, sites.backbone, xyz), confidence)
