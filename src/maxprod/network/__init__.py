@@ -1,1 +1,27 @@
-"""Physical network models that explain gene knockouts."""
+"""Physical network models: signed, directed interactions that explain the effects of gene deletions."""
+
+from maxprod.network.findings import Edge, Findings
+from maxprod.network.model import Fit, NetworkModel, explain
+from maxprod.network.prediction import Experiment, Predictor, Response
+from maxprod.network.reading import read_study
+from maxprod.network.report import write_report
+from maxprod.network.settings import Settings
+from maxprod.network.study import Study
+from maxprod.network.validation import CrossValidation, cross_validate
+
+__all__ = [
+    "CrossValidation",
+    "Edge",
+    "Experiment",
+    "Findings",
+    "Fit",
+    "NetworkModel",
+    "Predictor",
+    "Response",
+    "Settings",
+    "Study",
+    "cross_validate",
+    "explain",
+    "read_study",
+    "write_report",
+]

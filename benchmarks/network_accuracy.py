@@ -1,0 +1,83 @@
+"""Held-out directions of effects, and agreement with known edges, each beside its trivial baseline.
+
+Usage: MAXPROD_SHARED=DATA python benchmarks/network_accuracy.py
+"""
+
+import csv
+import os
+import sys
+from collections import defaultdict
+from pathlib import Path
+
+sys.path.insert(0, str(Path(__file__).parent.parent / "tests"))
+from network.studies import PHEROMONE, kemmeren, pheromone
+
+from maxprod.network import Findings, cross_validate, explain
+
+
+def share(count, total):
+    return f"{count} ({count / total:.1%})" if total else "-"
+
+
+def held_out(name, model):
+    counts = cross_validate(model, folds=10).summary()
+    keys = "correct", "commonest_correct", "commonest_for_deletion_correct"
+    cells = [
+        name,
+        counts["hidden"],
+        counts["predicted"],
+        *(share(counts[key], counts["predicted"]) for key in keys),
+    ]
+    print("| " + " | ".join(map(str, cells)) + " |")
+
+
+def agreement(name, model, known):
+    signs, directed = defaultdict(set), set()
+    for row in known:
+        if row["sign"] != "NA":
+            signs[row["source"], row["target"], row["type"]].add(int(row["sign"]))
+        if row["type"] == "pp":
+            directed.add((row["source"], row["target"]))
+    pairs, factors = defaultdict(list), defaultdict(list)  # each entry is (inferred, known)
+    for edge in Findings(model).edges.values():
+        ends = edge.source, edge.target
+        own = signs[*ends, edge.type] | (signs[*ends[::-1], "pp"] if edge.type == "pp" else set())
+        if edge.sign is not None and len(own) == 1:
+            pairs[f"`{edge.type}` sign"].append((edge.sign, *own))
+            if edge.type == "pd":
+                factors[edge.source, *own].append(edge.sign)
+        if (
+            edge.type == "pp"
+            and edge.direction is not None
+            and (ends in directed) != (ends[::-1] in directed)
+        ):
+            pairs["`pp` direction"].append((ends in directed, True))
+    pairs["`pd` sign, majority by factor"] = [
+        (1 if sum(own) > 0 else -1, sign) for (_, sign), own in factors.items() if sum(own)
+    ]
+    for what, own in sorted(pairs.items()):
+        right, activating = sum(a == b for a, b in own), sum(b == 1 for _, b in own)
+        baseline = "coin: 50%" if "direction" in what else f"always activates: {share(activating, len(own))}"
+        print(f"| {name} | {what} | {len(own)} | {share(right, len(own))} | {baseline} |")
+
+
+def main():
+    shared = Path(os.environ["MAXPROD_SHARED"])
+    models = {
+        "Pheromone, L = 5": explain(pheromone(shared), PHEROMONE),
+        "Kemmeren, L = 3": explain(kemmeren(shared)),
+    }
+    print("| Data | Hidden | Predicted | Right | Commonest direction | Commonest for that deletion |")
+    print("| --- " * 6 + "|")
+    for name, model in models.items():
+        held_out(name, model)
+    known = list(
+        csv.DictReader((shared / "data/networks/known_edges.tsv").read_text().splitlines(), delimiter="\t")
+    )
+    print("\n| Data | Attribute | Determined and known | Agree | Baseline |\n" + "| --- " * 5 + "|")
+    for name, model in models.items():
+        agreement(name, model, known)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,113 @@
+"""Every tied configuration, as an invariant part times independent subnetworks."""
+
+import math
+import random
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.sparse import csr_array
+
+from maxprod.network.objective import FREE
+from maxprod.network.study import Bits, Ints
+
+
+@dataclass(frozen=True)
+class Choice:
+    """Some of a subnetwork's variables, by their `places` in it, and their `count` joint states by index."""
+
+    places: Ints
+    count: int
+    states: Callable[[int], NDArray[np.integer[Any]]]
+
+    def sample(self, count: int, rng: np.random.Generator) -> Bits:
+        if self.count > count:
+            large = random.Random(int(rng.integers(1 << 62)))
+            return np.array([self.states(large.randrange(self.count)) for _ in range(count)], np.uint8).T
+        # Taking each alternative equally often leaves less noise than independent draws.
+        listed = np.array([self.states(index) for index in rng.permutation(self.count).tolist()], np.uint8)
+        return listed[rng.permutation(count) % self.count].T
+
+
+@dataclass(frozen=True)
+class Subnetwork:
+    """Undetermined variables that depend on each other.
+
+    The `choices` are independent. Each variable is `offset` plus its row of `sums` times the chosen states,
+    modulo 2.
+    """
+
+    variables: Ints
+    choices: tuple[Choice, ...]
+    sums: csr_array
+    offset: Bits
+
+    @property
+    def count(self) -> int:
+        """The number of alternatives."""
+        return math.prod(choice.count for choice in self.choices)
+
+    def configuration(self, index: int) -> Bits:
+        """The states of `variables` in one alternative."""
+        chosen = np.zeros(len(self.variables), dtype=np.uint8)
+        for choice in self.choices:
+            index, own = divmod(index, choice.count)
+            chosen[choice.places] = choice.states(own)
+        return np.asarray((self.sums @ chosen + self.offset) & 1, dtype=np.uint8)
+
+    def sample(self, count: int, rng: np.random.Generator) -> Bits:
+        """Uniform draws, shape (variables, count)."""
+        chosen = np.zeros((len(self.variables), count), dtype=np.uint8)
+        for choice in self.choices:
+            chosen[choice.places] = choice.sample(count, rng)
+        return np.asarray((self.sums @ chosen + self.offset[:, None]) & 1, dtype=np.uint8)
+
+
+@dataclass(frozen=True)
+class Optima:
+    """A set of configurations in product form.
+
+    Attributes
+    ----------
+    invariant
+        Per variable, the state that all share, or FREE.
+    subnetworks
+        Any alternative of one goes with any alternative of the others.
+    free
+        The variables that nothing constrains, because their edges explain nothing.
+    """
+
+    invariant: Ints
+    subnetworks: tuple[Subnetwork, ...]
+    free: Ints
+
+    @property
+    def count(self) -> int:
+        return math.prod(subnetwork.count for subnetwork in self.subnetworks) << len(self.free)
+
+    def __iter__(self) -> Iterator[Bits]:
+        return map(self.configuration, range(self.count))
+
+    def configuration(self, index: int) -> Bits:
+        state = self.invariant.astype(np.uint8)
+        for subnetwork in self.subnetworks:
+            index, own = divmod(index, subnetwork.count)
+            state[subnetwork.variables] = subnetwork.configuration(own)
+        state[self.free] = [index >> place & 1 for place in range(len(self.free))]
+        return state
+
+    def sample(self, count: int, variables: Ints, seed: int = 0) -> Bits:
+        """Uniform draws of some of the variables, shape (variables, count)."""
+        rng = np.random.default_rng(seed)
+        draws = rng.integers(2, size=(len(variables), count), dtype=np.uint8)
+        known = self.invariant[variables] != FREE
+        draws[known] = self.invariant[variables[known], None]
+        row = np.full(len(self.invariant), -1)
+        row[variables] = np.arange(len(variables))
+        for subnetwork in self.subnetworks:
+            rows = row[subnetwork.variables]
+            if rows.max() >= 0:
+                draws[rows[rows >= 0]] = subnetwork.sample(count, rng)[rows >= 0]
+        return draws

@@ -1,0 +1,77 @@
+"""Candidate paths. An arc is an edge with a direction: 2 * edge, plus 1 if it runs from target to source."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from maxprod.errors import LimitError
+from maxprod.network.evidence import significant
+from maxprod.network.paths_kernel import Lists, PathFinder
+from maxprod.network.settings import Settings
+from maxprod.network.study import Flags, Interactions, Ints, Study
+
+_STEPS_PER_PATH = 4000  # long walks can be legion even where few of them arrive
+
+
+@dataclass(frozen=True)
+class Paths:
+    """Per path, the (deleted, affected) pair that it joins, ascending, and its arcs, padded with -1."""
+
+    pair: Ints
+    arcs: Ints
+
+    def __len__(self) -> int:
+        return len(self.pair)
+
+    def select(self, rows: Flags | Ints) -> "Paths":
+        return Paths(self.pair[rows], self.arcs[rows])
+
+    @property
+    def edges(self) -> Ints:
+        """The distinct edges, ascending."""
+        return np.unique(self.arcs[self.arcs >= 0] >> 1)
+
+
+def arc_ends(interactions: Interactions) -> tuple[Ints, Ints]:
+    """The gene that each arc leaves, and the gene that it enters."""
+    ends = np.column_stack([interactions.source, interactions.target])
+    return ends.ravel(), ends[:, ::-1].ravel()
+
+
+class Router:
+    """Finds the paths that may carry a deletion's effect, along the given edges or else along all."""
+
+    def __init__(self, study: Study, settings: Settings, edges: Ints | None = None) -> None:
+        self._settings = settings
+        genes, binds_dna = len(study.genes), study.interactions.binds_dna
+        if edges is None:
+            edges = np.arange(len(binds_dna), dtype=np.int32)
+        arcs = np.sort(np.concatenate([2 * edges, 2 * edges[~binds_dna[edges]] + 1]))
+        binding = 2 * edges[binds_dna[edges]]
+        tail, head = arc_ends(study.interactions)
+        guarded = study.profiled & settings.interior_rule
+        guarded[[study.find(gene) for gene in settings.exempt]] = False
+        effects = study.changes.select(significant(study.changes, settings) & guarded[study.changes.deleted])
+        self.targets: Ints = np.unique(head[binding])
+        self._finder = PathFinder(
+            Lists(tail[arcs], head[arcs], arcs, genes),
+            Lists(head[arcs], tail[arcs], arcs, genes),
+            Lists(head[binding], tail[binding], binding, genes),
+            Lists(effects.affected, effects.deleted, effects.deleted, genes),
+            guarded,
+        )
+
+    def between(self, deleted: Ints, affected: Ints) -> Paths:
+        """Every path of each pair. Pairs that share a deleted gene should be adjacent."""
+        length, limit = self._settings.max_length, self._settings.max_paths
+        found = self._finder.find(deleted, affected, length, limit, _STEPS_PER_PATH * max(limit, 100_000))
+        if found is None:
+            raise LimitError(
+                f"too many paths of up to {length} edges to list (the limit is {limit:,}): "
+                "lower --max-length or --effect-pvalue, or raise --max-paths"
+            )
+        return Paths(*found)
+
+    def leaving(self, deleted: int) -> Paths:
+        """Every path from one gene; its pairs index `targets`."""
+        return self.between(np.full(len(self.targets), deleted, dtype=np.int32), self.targets)

@@ -1,0 +1,169 @@
+"""Delimited text as people save it: any separator, column order and letter case, under any title rows."""
+
+import csv
+import io
+import math
+import re
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from itertools import islice
+from pathlib import Path
+
+import numpy as np
+import webencodings
+
+from maxprod.errors import InputError
+from maxprod.network.study import Floats
+
+_SEPARATORS = "\t,;| "
+_TITLE_ROWS = 50
+_MISSING = {"", "na", "n/a", "#n/a", "nan", "null", "none", "-", "."}
+_MONTH = "(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)"
+_DATE = re.compile(rf"\d\d?-{_MONTH}(-\d+)?|\d{{4}}-\d\d-\d\d.*|\d\d?[/.]\d\d?[/.]\d{{4}}", re.IGNORECASE)
+
+
+@dataclass(frozen=True)
+class Table:
+    """Cells by column name, and the line of the file on which each row ends."""
+
+    path: Path
+    rows: Sequence[int]
+    columns: Mapping[str, Sequence[str]]
+
+    def error(self, position: int, cause: str) -> InputError:
+        return InputError(f"{self.path}, row {self.rows[position]}: {cause}")
+
+    def genes(self, column: str) -> Sequence[str]:
+        cells = self.columns[column]
+        for cell in dict.fromkeys(cells):
+            if not cell:
+                raise self.error(cells.index(cell), f"the {column} gene is missing")
+            if not cell.isprintable():
+                raise self.error(cells.index(cell), f"{cell[:40]!r} holds a control character")
+            if "\N{REPLACEMENT CHARACTER}" in cell:
+                raise self.error(cells.index(cell), f"{cell[:40]!r} is not UTF-8; save the file as UTF-8")
+            if _DATE.fullmatch(cell):
+                cause = f"{cell!r} is a date: a spreadsheet changed this gene name; format the column as text"
+                raise self.error(cells.index(cell), cause)
+        return cells
+
+    def numbers(self, column: str) -> Floats:
+        """NaN where a cell, or the whole column, is missing."""
+        cells = self.columns.get(column, [""] * len(self.rows))
+        values = {}
+        for cell in dict.fromkeys(cells):
+            try:
+                values[cell] = _number(cell)
+            except ValueError:
+                raise self.error(cells.index(cell), f"{column} {cell[:40]!r} is not a number") from None
+        return np.array([values[cell] for cell in cells], dtype=np.float64)
+
+    def probabilities(self, column: str) -> Floats:
+        values = self.numbers(column)
+        for position in np.flatnonzero((values < 0) | (values > 1)).tolist():
+            raise self.error(position, f"{column} {self.columns[column][position]} is not between 0 and 1")
+        return values
+
+
+def _number(cell: str) -> float:
+    if cell.casefold() in _MISSING:
+        return math.nan
+    # Log ratios and probabilities never reach a thousand, so a comma can only be a decimal mark.
+    text = cell.replace(",", ".").replace("\N{MINUS SIGN}", "-").removeprefix("<")
+    if text.startswith("(") and text.endswith(")"):
+        return -float(text[1:-1])
+    return float(text[:-1]) / 100 if text.endswith("%") else float(text)
+
+
+def _read_text(path: Path) -> str:
+    """UTF-8, or whatever a byte-order mark says. Other bytes matter only in cells that are used."""
+    text, _ = webencodings.decode(path.read_bytes(), "utf-8")
+    if "\0" in text:
+        raise InputError(f"{path}: this is not a text file; save it as TSV or CSV")
+    return io.StringIO(text, newline=None).read()
+
+
+def _records(path: Path, text: str, separator: str, strict: bool) -> Iterator[tuple[int, list[str]]]:
+    reader = csv.reader(io.StringIO(text), delimiter=separator, skipinitialspace=True, strict=strict)
+    row = 0
+    try:
+        for cells in reader:
+            row = reader.line_num
+            yield row, cells
+    except csv.Error as error:
+        raise InputError(
+            f"{path}, row {row + 1}: a quotation mark is unmatched or misplaced ({error})"
+        ) from None
+
+
+def _plain(heading: str) -> str:
+    return re.sub(r"[\W_]", "", heading.casefold())
+
+
+def _locate(cells: Sequence[str], headings: Mapping[str, Sequence[str]]) -> dict[str, list[int]]:
+    """Per column, the places in a row that hold its most preferred heading."""
+    plain = [_plain(cell) for cell in cells]
+    found = {}
+    for column, others in headings.items():
+        for heading in (_plain(column), *others):
+            if heading in plain:
+                found[column] = [place for place, cell in enumerate(plain) if cell == heading]
+                break
+    return found
+
+
+def _find_header(
+    path: Path, text: str, headings: Mapping[str, Sequence[str]], required: Sequence[str]
+) -> tuple[str, int]:
+    """The separator, and the number of the first row that names every required column."""
+    top = "".join(islice(io.StringIO(text), _TITLE_ROWS))
+    nearest, missing = 1, list(required)
+    for separator in _SEPARATORS:
+        for row, cells in _records(path, top, separator, strict=False):
+            found = _locate(cells, headings)
+            absent = [column for column in required if column not in found]
+            if not absent:
+                return separator, row
+            if len(absent) < len(missing):
+                nearest, missing = row, absent
+    raise InputError(f"{path}, row {nearest}: the header has no column named {' or '.join(missing)}")
+
+
+def read_table(path: Path, headings: Mapping[str, Sequence[str]], required: Sequence[str]) -> Table:
+    """Read the columns in `headings`, which maps each column's name to its other accepted names."""
+    text = _read_text(path)
+    separator, header_row = _find_header(path, text, headings, required)
+    records = (record for record in _records(path, text, separator, strict=True) if record[0] >= header_row)
+    _, header = next(records)
+    places = _locate(header, headings)
+    for column, repeats in places.items():
+        if len(repeats) > 1:
+            raise InputError(f"{path}, row {header_row}: the header has {len(repeats)} columns for {column}")
+    rows = []
+    columns: dict[str, list[str]] = {column: [] for column in places}
+    for row, cells in records:
+        if cells == header or not "".join(cells).strip() or cells[0].startswith("# "):
+            continue
+        if len(cells) > len(header) and "".join(cells[len(header) :]).strip():
+            raise InputError(f"{path}, row {row}: {len(cells)} cells under a header of {len(header)}")
+        rows.append(row)
+        for column, (place,) in places.items():
+            columns[column].append(cells[place].strip() if place < len(cells) else "")
+    return Table(path, rows, columns)
+
+
+def read_sif(path: Path) -> Table:
+    """Read Cytoscape's `source type target...` lines. As in Cytoscape, any tab makes tabs the separator."""
+    text = _read_text(path)
+    separator = "\t" if "\t" in text else None
+    rows = []
+    columns: dict[str, list[str]] = {"source": [], "type": [], "target": []}
+    for row, line in enumerate(text.split("\n"), start=1):
+        cells = [cell.strip() for cell in line.split(separator) if cell.strip()]
+        if len(cells) == 2:
+            raise InputError(f"{path}, row {row}: an interaction needs a source, a type and a target")
+        for target in cells[2:]:
+            rows.append(row)
+            for column, cell in zip(columns.values(), (cells[0], cells[1], target), strict=True):
+                column.append(cell)
+    return Table(path, rows, columns)
