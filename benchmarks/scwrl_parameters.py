@@ -19,7 +19,7 @@ PAIR_DIVISORS = (1, 2, 4)
 
 def pack(protein, **settings):
     names = [AMINO_ACIDS[kind] for kind in protein.kinds]
-    return Packer(names, energy="scwrl", solver="max-product", **settings).pack(protein.backbone)
+    return Packer(names, energy="scwrl", **settings).pack(protein.backbone)
 
 
 def chi_errors(protein, packing):

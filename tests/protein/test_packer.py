@@ -75,6 +75,7 @@ def test_bad_arrays_are_named(protein, frames):
         (lambda: packer.pack(protein.backbone / 10), "in angstroms"),
         (lambda: packer.pack(protein.backbone + np.inf), "beyond"),
         (lambda: packer.pack(protein.backbone, obstacles=[[0, 0, 0]]), "obstacles must"),
+        (lambda: Packer(UBIQUITIN * 30).pack(np.tile(protein.backbone, (30, 1, 1))), "superimposed"),
         (lambda: packer.pack_frames(broken), r"frame 2: backbone\[5\]"),
         (lambda: packer.pack_frames(frames, obstacles=np.zeros((2, 0, 3))), "2 frames"),
         (lambda: Packer(UBIQUITIN, movable=flags(76, [1])).pack(protein.backbone), "side_chains must"),

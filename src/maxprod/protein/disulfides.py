@@ -4,7 +4,6 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from maxprod.errors import LimitError
 from maxprod.protein.contacts import NeighbourSearch
 from maxprod.protein.geometry import bond_angles, build_side_chains, dihedrals, lengths, measure_chis
 from maxprod.protein.residues import KIND, SIDE_CHAIN_SLOTS
@@ -16,7 +15,6 @@ _BOND, _ANGLE, _TWIST = (2.04, 0.08), (np.radians(104), np.radians(8)), (np.radi
 _CHI1_GRID = np.linspace(-np.pi, np.pi, 120, endpoint=False, dtype=np.float32)
 _CHI1_STRAIN = 3 * (1 + np.cos(3 * _CHI1_GRID)) + 1 + np.sin(_CHI1_GRID)  # staggered is best, -60 most of all
 _FARTHEST_BETA_CARBONS = 5.0
-_MOST_CLOSE_CYSTEINES = 32  # for each, on average; real ones have fewer than 5
 _TAKEN_WITHIN = 2.6
 _ORGANIC_ELEMENTS = (6, 7, 8)
 _CONFIDENCE = (4.0, -0.47)  # log-odds at no strain, and per unit of it
@@ -93,8 +91,6 @@ def _options(sites: Sites, cysteines: Indices) -> Floats:
 def _close_pairs(sites: Sites, cysteines: Indices, options: Floats) -> Indices:
     beta_carbons, movable = options[:, 0, 0], sites.movable[cysteines]
     contacts = NeighbourSearch(beta_carbons, _FARTHEST_BETA_CARBONS).around(beta_carbons)
-    if len(contacts.others) > _MOST_CLOSE_CYSTEINES * len(cysteines):
-        raise LimitError("cysteines are far more crowded than in any real protein: are copies superimposed?")
     pairs = np.column_stack([contacts.points, contacts.others])
     pairs = pairs[(pairs[:, 0] < pairs[:, 1]) & movable[pairs].any(1)]
     return pairs[~_taken(sites, options, movable)[pairs].any(1)] if len(pairs) else pairs

@@ -22,6 +22,7 @@ from maxprod.protein.residues import (
 )
 from maxprod.protein.settings import Settings
 from maxprod.protein.sites import Floats, Indices, SideChains, Sites
+from maxprod.protein.structure.bonds import check_crowding
 
 _KIND_BY_NAME = KIND | {letter: kind for kind, letter in enumerate(ONE_LETTER)}
 _FARTHEST = 1e5  # angstroms; single precision still resolves 0.01 there
@@ -141,6 +142,7 @@ class Packer:
         if np.isnan(others).any():
             raise InputError(f"obstacle {np.isnan(others).any(1).argmax()} has a coordinate that is NaN")
         whole = np.concatenate([given[:, :3], oxygens], axis=1)
+        check_crowding(np.concatenate([whole.reshape(-1, 3), others]))
         return Sites(
             self._kinds,
             whole,

@@ -48,7 +48,7 @@ class Settings:
     library: Path | None = None
     temperature: float | None = None
     pair_divisor: float | None = None
-    reduction: float = 0.999
+    reduction: float = 0.995
     freeze_disulfides: bool = True
     best: int = 1
     samples: int = 0
