@@ -147,8 +147,8 @@ class Candidates:
             variables = [*sorted({0, *groups[:-2].searchsorted(shares).tolist()}), len(self.variable_sites)]
             bounds = zip(variables, self.starts[variables].tolist(), groups[variables].tolist(), strict=True)
             self._blocks[atom_count] = [
-                Block(*map(slice, first, end), groups[first[0] : end[0] + 1] - first[2])
-                for first, end in pairwise(bounds)
+                Block(slice(v, end_v), slice(c, end_c), slice(a, end_a), groups[v : end_v + 1] - a)
+                for (v, c, a), (end_v, end_c, end_a) in pairwise(bounds)
             ]
         return self._blocks[atom_count]
 

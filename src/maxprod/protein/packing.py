@@ -81,7 +81,9 @@ def pack_sites(sites: Sites, settings: Settings, prior: Floats | None = None) ->
     `prior` holds side chains to lean towards, as (n, 10, 3) atoms by slot with NaN where there are none.
     """
     shell = Shell.of(sites)
-    bridges = find_disulfides(shell.sites) if settings.freeze_disulfides else Disulfides.none()
+    # The learned energy finds disulfides better for itself.
+    frozen_first = settings.freeze_disulfides and settings.energy == "scwrl"
+    bridges = find_disulfides(shell.sites) if frozen_first else Disulfides.none()
     prior_chi = None
     if prior is not None:
         prior_chi = measure_chis(shell.sites.kinds, sites.backbone[shell.members], prior[shell.members])
@@ -98,7 +100,7 @@ def pack_sites(sites: Sites, settings: Settings, prior: Floats | None = None) ->
         rotamers=Rotamers(shell.members[candidates.variable_sites], candidates.starts, chi, probability),
         entropy=shell.spread(np.bincount(candidates.sites, surprise, len(shell.members)).astype(np.float32)),
         graph=problem.graph,
-        disulfides=shell.members[bridges.pairs],
+        disulfides=shell.members[np.concatenate([bridges.pairs, problem.disulfides(solutions[0].assignment)])],
     )
 
 

@@ -4,11 +4,13 @@ from abc import ABC, abstractmethod
 from dataclasses import dataclass
 from functools import cached_property
 
+import numpy as np
+
 from maxprod.inference import FactorGraph, Solution, sum_product
 from maxprod.inference.ragged import Floats as Doubles
 from maxprod.inference.ragged import Ints
 from maxprod.protein.candidates import Candidates
-from maxprod.protein.sites import SideChains, Sites
+from maxprod.protein.sites import Indices, SideChains, Sites
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -31,3 +33,7 @@ class RotamerGraph(ABC):
     @abstractmethod
     def finish(self, assignment: Ints) -> SideChains:
         """The side chains of every movable site, given one state for each variable."""
+
+    def disulfides(self, assignment: Ints) -> Indices:
+        """The pairs (k, 2) of sites whose sulfurs `finish` bonds."""
+        return np.empty((0, 2), np.int32)

@@ -6,8 +6,9 @@ from maxprod.inference import FactorGraph, max_product
 from maxprod.inference.ragged import Ints, spans
 from maxprod.protein.candidates import Candidates
 from maxprod.protein.learned.distribution import Spreads
+from maxprod.protein.prior import chi_offsets
 from maxprod.protein.residues import MAX_CHIS
-from maxprod.protein.sites import Floats
+from maxprod.protein.sites import Floats, Indices
 
 CLOSE, RIGHT = float(np.radians(20)), float(np.radians(40))
 # What a choice is worth: 1 if every chi is close, and these for each leading chi that is right.
@@ -35,6 +36,21 @@ def choose(candidates: Candidates, beliefs: Floats, spreads: Spreads, graph: Fac
     )
     choice = FactorGraph.from_pairwise(graph.state_counts, -expected, edges, costs)
     return max_product(choice, max_sweeps=6, tolerance=1e-3).assignment
+
+
+def blend(candidates: Candidates, beliefs: Floats, rows: Indices) -> Floats:
+    """The joints of candidates `rows`, one for each variable, each averaged with those that lie close to it.
+
+    No rival counts for more than the choice itself, so that different choices stay different.
+    """
+    own = rows.take(candidates.variables)
+    offsets = chi_offsets(candidates.kinds, candidates.joints.take(own, axis=0), candidates.joints)
+    shares = np.minimum(beliefs / np.maximum(beliefs.take(own), 1e-30), 1)
+    weights = shares[:, None] * np.exp(np.square(offsets).cumsum(1) * (-0.5 / CLOSE**2))
+    weights[rows] = 1
+    joints, firsts = candidates.joints.take(rows, axis=0), candidates.starts[:-1]
+    joints[:, :MAX_CHIS] += np.add.reduceat(weights * offsets, firsts) / np.add.reduceat(weights, firsts)
+    return joints
 
 
 def confidences(candidates: Candidates, beliefs: Floats, spreads: Spreads, joints: Floats) -> Floats:

@@ -14,21 +14,22 @@ from maxprod.protein.contacts import starts_of
 from maxprod.protein.geometry import JOINTS, build_side_chains, measure_chis
 from maxprod.protein.learned.atom_types import OBSTACLE_WALLS
 from maxprod.protein.learned.backend import Backend
+from maxprod.protein.learned.bridges import bridged_sulfurs
 from maxprod.protein.learned.context import Weights
-from maxprod.protein.learned.decoding import choose, confidences
+from maxprod.protein.learned.decoding import blend, choose, confidences
 from maxprod.protein.learned.distribution import Spreads
 from maxprod.protein.learned.model import load_model
 from maxprod.protein.learned.network import Network
 from maxprod.protein.learned.relief import relieve
 from maxprod.protein.learned.stages import Cut, Scene, Stage, Weighing
 from maxprod.protein.prior import chi_offsets, leading_agreement
-from maxprod.protein.residues import MAX_CHIS
+from maxprod.protein.residues import KIND, MAX_CHIS
 from maxprod.protein.rotamer_graph import RotamerGraph
 from maxprod.protein.settings import Settings
-from maxprod.protein.sites import Floats, SideChains, Sites
+from maxprod.protein.sites import Floats, Indices, SideChains, Sites
 
 CUTS = {
-    "default": [Cut(14, 5.5), Cut(5, 4.5), Cut(4, 4.0)],
+    "default": [Cut(14, 5.0), Cut(4, 3.5), Cut(3, 2.5)],
     "high": [Cut(24, 7.5), Cut(10, 6.0), Cut(8, 5.0), Cut(6, 5.0), Cut(6, 5.0)],
 }
 
@@ -52,7 +53,9 @@ def rotamer_graph(sites: Sites, settings: Settings, prior_chi: Floats | None = N
     )
     if prior_chi is not None:
         candidates = _meet_halfway(sites, candidates, prior_chi)
-    return LearnedGraph(sites, candidates, graph, weighing.beliefs, Spreads.of(head), scene.fixed)
+    return LearnedGraph(
+        sites, candidates, graph, weighing.beliefs, Spreads.of(head), scene.fixed, settings.freeze_disulfides
+    )
 
 
 def _last_stage(scene: Scene, weights: Weights, cuts: list[Cut]) -> Stage:
@@ -100,6 +103,7 @@ class LearnedGraph(RotamerGraph):
     beliefs: Floats
     spreads: Spreads
     fixed: Atoms
+    forms_disulfides: bool
 
     @cached_property
     def marginals(self) -> Doubles:
@@ -111,11 +115,26 @@ class LearnedGraph(RotamerGraph):
 
     def finish(self, assignment: Ints) -> SideChains:
         sites, variable_sites = self.sites, self.candidates.variable_sites
-        rows = (self.candidates.starts[:-1] + assignment).astype(np.int32)
-        relieved = relieve(sites, self.fixed, self.candidates.select(rows), self.spreads.precisions[rows])
+        rows, chosen = self._choose(assignment)
+        bridges = self._bridges(chosen.atoms + self.fixed)
+        relieved = relieve(sites, self.fixed, chosen, self.spreads.precisions[rows], bridges)
         joints = np.zeros((len(sites.kinds), JOINTS), np.float32)
         joints[variable_sites] = relieved
         xyz = build_side_chains(sites.kinds, sites.backbone, joints)
         confidence = np.ones(len(sites.kinds), np.float32)
         confidence[variable_sites] = confidences(self.candidates, self.beliefs, self.spreads, relieved)
         return SideChains(xyz, measure_chis(sites.kinds, sites.backbone, xyz), confidence)
+
+    def disulfides(self, assignment: Ints) -> Indices:
+        if np.count_nonzero(self.sites.kinds == KIND["CYS"]) < 2:
+            return super().disulfides(assignment)
+        atoms = self._choose(assignment)[1].atoms + self.fixed
+        return np.sort(atoms.sites[self._bridges(atoms)], axis=1)
+
+    def _choose(self, assignment: Ints) -> tuple[Indices, Candidates]:
+        rows = (self.candidates.starts[:-1] + assignment).astype(np.int32)
+        joints, starts = blend(self.candidates, self.beliefs, rows), np.arange(len(rows) + 1, dtype=np.int32)
+        return rows, Candidates.build(self.sites, self.candidates.variable_sites, starts, joints)
+
+    def _bridges(self, atoms: Atoms) -> Indices:
+        return bridged_sulfurs(atoms) if self.forms_disulfides else np.empty((0, 2), np.int32)

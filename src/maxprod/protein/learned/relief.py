@@ -1,4 +1,4 @@
-"""The last step: turning the chosen side chains just enough to clear the atoms that they overlap.
+"""The last step: turning the chosen side chains just enough to clear overlaps and to close disulfides.
 
 It minimises the squared overlaps plus each joint's squared move, weighed by how sure the network was of it.
 """
@@ -7,16 +7,17 @@ from typing import NamedTuple
 
 import numpy as np
 
-from maxprod.protein.candidates import Atoms, Candidates
+from maxprod.protein.candidates import SIDE_CHAIN_LABELS, Atoms, Candidates
 from maxprod.protein.contacts import NeighbourSearch
 from maxprod.protein.geometry import JOINTS, frames_and_levers, lengths, unit
 from maxprod.protein.learned.architecture import MOST_BEND
 from maxprod.protein.learned.atom_types import CLOSEST_APPROACH, TYPES
 from maxprod.protein.potentials import RELATIONS
 from maxprod.protein.residues import KIND, MAX_CHIS
-from maxprod.protein.sites import Floats, Indices, Sites
+from maxprod.protein.sites import Flags, Floats, Indices, Sites
 
-STIFFNESS = 150.0  # of an overlap, in nats per square angstrom
+# In nats per square angstrom: of an overlap, of the distance across a bond angle, and of a bond.
+_STIFFNESSES = np.array([120, 600, 3000], np.float32)
 CLEARANCE = 0.08
 BEND_PRECISION = 600.0
 STEPS = 3
@@ -24,6 +25,8 @@ MOST_PASSES = 4
 _DEEP = 0.6  # an overlap that earns another pass, and beyond which the force grows no more
 _WATCHED = 0.45  # pairs that are this near to touching may touch after a move
 _LONGEST_STEP = 0.3
+_DISULFIDE_DISTANCES = np.array([2.04, 3.05], np.float32)  # the second makes the angles 104 degrees
+_CYSTEINE_CB = SIDE_CHAIN_LABELS["CYS", "CB"]
 _IDENTITY = np.eye(JOINTS, dtype=np.float32)
 
 
@@ -33,15 +36,20 @@ class _Pairs(NamedTuple):
     mine: Indices
     theirs: Indices
     closest: Floats
+    bonded: Flags
+    """These may be no farther apart, either."""
 
 
-def relieve(sites: Sites, fixed: Atoms, chosen: Candidates, precisions: Floats) -> Floats:
-    """New joints for `chosen`, which has a candidate for each variable. `precisions` (v, 4) hold its chis."""
+def relieve(sites: Sites, fixed: Atoms, chosen: Candidates, precisions: Floats, bridges: Indices) -> Floats:
+    """New joints for `chosen`, which has a candidate for each variable. `precisions` (v, 4) hold its chis.
+
+    `bridges` are the pairs of sulfurs to bond, counting the chosen atoms and then the fixed ones.
+    """
     relief = _Relief(sites, fixed, chosen, precisions)
     for _ in range(MOST_PASSES):
-        pairs = relief.near_pairs()
-        deepest = [relief.step(pairs) for _ in range(STEPS)]
-        if deepest[-1] < _DEEP:
+        pairs = relief.with_bonds(relief.near_pairs(), bridges)
+        misfits = [relief.step(pairs) for _ in range(STEPS)]
+        if misfits[-1] < _DEEP:
             break
     return relief.joints
 
@@ -66,17 +74,41 @@ class _Relief:
         their_types = TYPES[RELATIONS.index("previous") * follows, atoms.labels.take(theirs)]
         closest = CLOSEST_APPROACH[TYPES[0].take(atoms.labels.take(mine)), their_types] + CLEARANCE
         near = np.flatnonzero(contacts.distances.take(apart) < closest + _WATCHED)
-        return _Pairs(mine[near], theirs[near], closest[near])
+        return _Pairs(mine[near], theirs[near], closest[near], np.zeros(len(near), bool))
+
+    def with_bonds(self, pairs: _Pairs, bridges: Indices) -> _Pairs:
+        """Each turning sulfur is held at its distances from its partner and from that one's CB."""
+        if not len(bridges):
+            return pairs
+        atoms = self._atoms
+        ends = np.concatenate([bridges, bridges[:, ::-1]])
+        mine, partners = ends[atoms.candidates[ends[:, 0]] >= 0].T
+        beta_carbons = np.full(len(self._sites.kinds), -1, np.int32)
+        beta_carbons[atoms.sites[atoms.labels == _CYSTEINE_CB]] = np.flatnonzero(atoms.labels == _CYSTEINE_CB)
+        partner_sites = np.full(len(atoms.sites), -2, np.int32)
+        partner_sites[mine] = atoms.sites[partners]
+        unbonded = partner_sites[pairs.mine] != atoms.sites[pairs.theirs]
+        theirs = np.concatenate([partners, beta_carbons[atoms.sites[partners]]])
+        bonds = _Pairs(
+            np.tile(mine, 2), theirs, _DISULFIDE_DISTANCES.repeat(len(mine)), np.ones(len(theirs), bool)
+        )
+        joined = [
+            np.concatenate([old[unbonded], new[theirs >= 0]]) for old, new in zip(pairs, bonds, strict=True)
+        ]
+        order = np.argsort(joined[0], kind="stable")
+        return _Pairs._make(column[order] for column in joined)
 
     def step(self, pairs: _Pairs) -> float:
-        """One Gauss-Newton step for each side chain that overlaps something. Returns the deepest overlap."""
+        """One Gauss-Newton step for each side chain that overlaps something. Returns the worst misfit."""
         start, owners, positions = self._start, self._start.atoms.candidates, self._atoms.xyz
         apart = positions.take(pairs.mine, axis=0) - positions.take(pairs.theirs, axis=0)
         overlaps = pairs.closest - lengths(apart)
-        touching = np.flatnonzero(overlaps > 0)
+        touching = np.flatnonzero((overlaps > 0) | pairs.bonded)
         if not len(touching):
             return 0.0
         mine, overlaps = pairs.mine[touching], overlaps[touching]
+        is_bond = pairs.bonded[touching] & (pairs.closest[touching] == _DISULFIDE_DISTANCES[0])
+        stiffness = _STIFFNESSES.take(1 * is_bond + pairs.bonded[touching])
         counts = np.bincount(owners[mine], minlength=len(self.joints))
         moved, moved_atoms = counts.nonzero()[0], counts.take(owners).nonzero()[0]
         firsts, homes = owners[mine].searchsorted(moved), start.variable_sites[moved]
@@ -85,13 +117,13 @@ class _Relief:
         slopes = levers[rows] @ (frames[rows] @ unit(apart[touching])[..., None])
         # Both sides of an overlap move at once, so each counts on the other to do nearly half.
         sharing = np.where(pairs.theirs[touching] < len(owners), np.float32(1.6), np.float32(1))
-        forces = STIFFNESS * np.add.reduceat(slopes * np.minimum(overlaps, _DEEP)[:, None, None], firsts)
+        forces = np.add.reduceat(slopes * (stiffness * overlaps.clip(-_DEEP, _DEEP))[:, None, None], firsts)
         forces[..., 0] -= self._stiffness[moved] * (self.joints[moved] - start.joints[moved])
-        products = slopes * (slopes[..., 0] * sharing[:, None])[:, None]
-        curvatures = STIFFNESS * np.add.reduceat(products, firsts) + self._stiffness[moved, None] * _IDENTITY
+        products = slopes * (slopes[..., 0] * (stiffness * sharing)[:, None])[:, None]
+        curvatures = np.add.reduceat(products, firsts) + self._stiffness[moved, None] * _IDENTITY
         moves = np.linalg.solve(curvatures, forces)[..., 0].clip(-_LONGEST_STEP, _LONGEST_STEP)
         joints = self.joints[moved] + moves
         joints[:, MAX_CHIS:] = joints[:, MAX_CHIS:].clip(-MOST_BEND, MOST_BEND)
         rebuilt = Candidates.build(self._sites, homes, np.arange(len(moved) + 1, dtype=np.int32), joints)
         self.joints[moved], self._xyz[moved], positions[moved_atoms] = joints, rebuilt.xyz, rebuilt.atoms.xyz
-        return float(overlaps.max())
+        return float((abs(overlaps) * np.where(is_bond, 10, 1)).max())
