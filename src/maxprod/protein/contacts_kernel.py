@@ -95,7 +95,8 @@ class CellList:
     @cython.nogil
     @cython.exceptval(check=False)
     def _cell(self, coordinate: cython.float) -> cython.int:
-        return cython.cast(cython.int, floorf(max(min(coordinate * self.cells_per_angstrom, 1e9), -1e9)))
+        place: cython.float = coordinate * self.cells_per_angstrom
+        return cython.cast(cython.int, floorf(place)) if abs(place) < 1e9 else 0
 
     @cython.cfunc
     @cython.nogil
@@ -111,7 +112,7 @@ class CellList:
         j: cython.int
         for axis in range(3):
             first[axis] = self._cell(box[axis] - radius)
-            span[axis] = min(self._cell(box[3 + axis] + radius) - first[axis] + 1, self.shape[axis])
+            span[axis] = max(min(self._cell(box[3 + axis] + radius) - first[axis] + 1, self.shape[axis]), 0)
         count: cython.int = 0
         bottom: cython.int = first[2] & self.shape[2] - 1
         top: cython.int = min(bottom + span[2], self.shape[2])
