@@ -17,6 +17,7 @@ from growth import RESIDUES_PER_COPY, write_crystal
 from threadpoolctl import threadpool_limits
 
 import maxprod
+from maxprod.inference import write_model
 
 COPIES = (1, 10)
 MODELS = 10
@@ -45,7 +46,7 @@ FEATURES = {
 WRITERS = {
     "report": lambda packed, path: packed.write_report(path),
     "html": lambda packed, path: maxprod.write_page(packed, path),
-    "graph": lambda packed, path: maxprod.write_model(packed.packing.graph, path),
+    "graph": lambda packed, path: write_model(packed.packing.graph, path),
 }
 
 

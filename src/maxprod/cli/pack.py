@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import sys
+from collections.abc import Callable, Iterable
 from dataclasses import fields
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -14,7 +15,7 @@ from maxprod.errors import InputError
 from maxprod.protein.settings import Settings
 
 if TYPE_CHECKING:
-    from maxprod.protein.batch.jobs import Job
+    from maxprod.protein.batch.jobs import Job, Outcome
 
 
 @click.command("pack")
@@ -71,20 +72,28 @@ def _checked(options: dict[str, Any], sequence_file: Path | None) -> dict[str, A
 
 
 def _pack_batch(jobs: list[Job], **batch: Any) -> None:
-    from tqdm import tqdm
-
     from maxprod.protein.batch.running import run_batch
 
-    tqdm.monitor_interval = 0  # no thread of its own: the workers are forked from this process
+    outcomes, warn = _with_progress_bar(run_batch(jobs, **batch), len(jobs))
     totals = dict.fromkeys(("packed", "resumed", "failed"), 0)
-    with tqdm(total=len(jobs), unit="file", disable=None) as bar:
-        for outcome in run_batch(jobs, **batch):
-            totals[outcome.status] += 1
-            lead = "Error" if outcome.status == "failed" else f"Warning: {outcome.job.output.name}"
-            for message in outcome.messages:
-                bar.write(f"{lead}: {message}", sys.stderr)
-            bar.update()
+    for outcome in outcomes:
+        totals[outcome.status] += 1
+        lead = "Error" if outcome.status == "failed" else f"Warning: {outcome.job.output.name}"
+        for message in outcome.messages:
+            warn(f"{lead}: {message}", file=sys.stderr)
     counted = ", ".join(f"{count} {status}" for status, count in totals.items() if count)
     click.echo(f"{jobs[0].output.parent}: {counted}", err=True)
     if totals["failed"]:
         raise click.exceptions.Exit(1)
+
+
+def _with_progress_bar(
+    outcomes: Iterable[Outcome], total: int
+) -> tuple[Iterable[Outcome], Callable[..., None]]:
+    """The same outcomes, and a `print` that keeps clear of the bar. Only a terminal gets one."""
+    if not sys.stderr.isatty():
+        return outcomes, print
+    from tqdm import tqdm
+
+    tqdm.monitor_interval = 0  # no thread of its own: the workers are forked from this process
+    return tqdm(outcomes, total=total, unit="file"), tqdm.write

@@ -1,3 +1,4 @@
+import signal
 import socket
 import subprocess
 import sys
@@ -35,20 +36,21 @@ def scheduler(tmp_path_factory):
 
 
 def test_a_batch_on_dask_survives_a_killed_worker_and_a_bad_file(cli, copies, summary, scheduler):
-    (address, workers), folder = scheduler, copies(60)
+    (address, workers), folder = scheduler, copies(12)
     (folder / "7.pdb").write_text("no structure\n")
     jobs = Plan([Path("in")], Targets(Path("out")), {}).batch()
+    workers[0].send_signal(signal.SIGSTOP)  # so that it is sure to die with jobs in hand
     outcomes = run_batch(jobs, summary=None, resume=False, threads=None, scheduler=address)
     early = [next(outcomes) for _ in range(3)]
     workers[0].kill()
-    assert len(list(Path("out").glob("*.pdb"))) < 59
-    assert len([*early, *outcomes]) == 60
+    assert len(list(Path("out").glob("*.pdb"))) < 11
+    assert len([*early, *outcomes]) == 12
     assert [row["output"] for row in summary() if row["status"] != "packed"] == ["7.pdb"]
     expected = maxprod.pack("in/0.pdb").text("pdb")
-    assert [path.read_text() for path in Path("out").glob("*.pdb")] == [expected] * 59
+    assert [path.read_text() for path in Path("out").glob("*.pdb")] == [expected] * 11
 
     Path("in/7.pdb").write_bytes(Path("in/0.pdb").read_bytes())
-    assert "1 packed, 59 resumed" in cli(f"pack in -o out --resume --scheduler {address}").stderr
+    assert "1 packed, 11 resumed" in cli(f"pack in -o out --resume --scheduler {address}").stderr
 
 
 def test_a_scheduler_that_does_not_answer_is_one_line(cli, copies, monkeypatch):

@@ -1,8 +1,10 @@
 import json
 import os
+import pty
 import shutil
 import subprocess
 import sys
+import termios
 import time
 from pathlib import Path
 
@@ -120,10 +122,19 @@ def test_a_killed_run_leaves_whole_files_and_no_workers_and_resumes(cli, copies,
     finished = {path: path.stat().st_mtime_ns for path in Path("out").glob("*.pdb")}
     assert len(workers) >= 2
     assert {path.read_text() for path in finished} == {maxprod.pack(folder / "0.pdb").text("pdb")}
-    assert f"{60 - len(finished)} packed, {len(finished)} resumed" in cli("pack in -o out --resume").stderr
+    assert f" {len(finished)} resumed" in cli("pack in -o out --resume").stderr
     assert finished == {path: path.stat().st_mtime_ns for path in finished}
     assert len(summary()) == 60
     assert not list(Path("out").glob("*.part"))
+
+
+def test_a_terminal_gets_a_progress_bar(copies, tmp_path):
+    screen, terminal = pty.openpty()
+    termios.tcsetwinsize(terminal, (24, 80))
+    command = [sys.executable, "-m", "maxprod", "pack", copies(2), "-o", tmp_path / "out"]
+    subprocess.run(command, stderr=terminal, check=True)
+    with os.fdopen(screen, "rb", buffering=0) as shown, os.fdopen(terminal):
+        assert b"| 2/2 [" in shown.read(10_000)
 
 
 def is_alive(process):

@@ -89,7 +89,7 @@ def _run(job: Job, threads: int) -> Outcome:
     if job.report:
         packed.write_report(job.report)
     if job.graph:
-        from maxprod.inference.formats.uai import write_model
+        from maxprod.inference import write_model
 
         write_model(packed.packing.graph, job.graph)
     if job.page:
@@ -129,9 +129,8 @@ def refuse_overwrites(jobs: Sequence[Job], also_written: Sequence[Path] = ()) ->
 
 def _identity(path: Path) -> object:
     """Equal for all the names of one file: links, `..`, and letter case where the disk ignores it."""
-    real = Path(os.path.realpath(path))
     try:
-        status = real.stat()
+        status = path.stat()
     except OSError:
-        return real
+        return os.path.realpath(path)
     return status.st_dev, status.st_ino

@@ -10,9 +10,9 @@ from typing import Any
 from maxprod.errors import InputError
 from maxprod.protein.batch.jobs import Job
 from maxprod.protein.sequences import Design, read_sequences
-from maxprod.protein.structure.formats import SUFFIXES
+from maxprod.protein.structure.formats import SUFFIXES, structure_files
 
-_OTHER_SUFFIXES = (".json", ".html", ".uai")
+_FILE_SUFFIXES = (*SUFFIXES, ".gz", ".json", ".html", ".uai")
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -61,11 +61,11 @@ class Plan:
     def batch(self) -> list[Job]:
         """A job for each structure and sequence. Outputs keep their input's name, numbered by sequence."""
         for folder in filter(None, vars(self.targets).values()):
-            if not folder.is_dir() and (folder.exists() or _ends_with(folder, *SUFFIXES, *_OTHER_SUFFIXES)):
+            if not folder.is_dir() and (folder.exists() or folder.suffix.lower() in _FILE_SUFFIXES):
                 raise InputError(f"{folder}: a batch writes a file for each structure, so name a folder")
         return [
             self._job(source, self.targets.inside(name), design)
-            for source in _structure_files(self.inputs)
+            for source in _sources(self.inputs)
             for name, design in zip(_numbered(source.name, len(self.designs)), self.designs, strict=True)
         ]
 
@@ -79,10 +79,6 @@ class Plan:
         )
 
 
-def _ends_with(path: Path, *suffixes: str) -> bool:
-    return path.name.lower().removesuffix(".gz").endswith(suffixes)
-
-
 def _numbered(name: str, count: int) -> list[str]:
     """x.pdb.gz gives x_01.pdb.gz and so on, unless there is only one."""
     if count == 1:
@@ -91,17 +87,14 @@ def _numbered(name: str, count: int) -> list[str]:
     return [f"{name.removesuffix(suffix)}_{n:0{len(str(count))}}{suffix}" for n in range(1, count + 1)]
 
 
-def _structure_files(inputs: Iterable[Path]) -> list[Path]:
+def _sources(inputs: Iterable[Path]) -> list[Path]:
     """Files, and the structure files directly inside folders. One that is named twice counts once."""
     files: dict[tuple[str, str], Path] = {}
     for path in inputs:
-        found = [path]
-        if path.is_dir():
-            found = sorted(p for p in path.iterdir() if _ends_with(p, *SUFFIXES) and p.name[0] != ".")
-            if not found:
-                raise InputError(f"{path}: no PDB or mmCIF file in this folder")
+        folder, found = (path, structure_files(path)) if path.is_dir() else (path.parent, [path])
+        real = os.path.realpath(folder)
         for file in found:
-            files.setdefault((os.path.realpath(file.parent), file.name), file)
+            files.setdefault((real, file.name), file)
     _refuse_names_alike(files.values())
     return list(files.values())
 

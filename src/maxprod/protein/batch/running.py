@@ -6,11 +6,10 @@ from pathlib import Path
 from typing import Any
 
 from maxprod.files import remove_drafts
-from maxprod.protein.batch.jobs import Job, Outcome, refuse_overwrites, usable_cores
+from maxprod.protein.batch.jobs import Job, Outcome, attempt, refuse_overwrites, usable_cores
 from maxprod.protein.batch.planning import Plan, Targets
 from maxprod.protein.batch.resuming import is_finished, stamp_options
-from maxprod.protein.batch.summary import append_row, names_of, read_rows, row_of, write_rows
-from maxprod.protein.batch.workers import run_here
+from maxprod.protein.batch.summary import Row, append_row, read_rows, row_of, write_rows
 
 
 def pack_files(
@@ -40,8 +39,8 @@ def pack_files(
     paths = [Path(inputs)] if isinstance(inputs, str | Path) else [Path(path) for path in inputs]
     jobs = Plan(paths, Targets(Path(folder)), options).batch()
     outcomes = run_batch(jobs, summary=None, resume=resume, threads=threads, scheduler=scheduler)
-    by_output = {outcome.job.output: outcome for outcome in outcomes}
-    return [by_output[job.output] for job in jobs]
+    outcome_of = {outcome.job: outcome for outcome in outcomes}
+    return [outcome_of[job] for job in jobs]
 
 
 def run_batch(
@@ -56,36 +55,36 @@ def run_batch(
     for folder in folders:
         folder.mkdir(parents=True, exist_ok=True)
     since = stamp_options(jobs[0].output.parent, jobs)
-    earlier = read_rows(summary) if resume else {}
-    rows, waiting, resumed = {}, [], []
-    for job in jobs:
-        outcome, names = Outcome(job, "resumed"), names_of(job)
-        row = earlier.get(names["output"]) or row_of(outcome)
-        if (
-            resume
-            and row["status"] != "failed"
-            and row["input"] == names["input"]
-            and is_finished(job, since)
-        ):
-            rows[job.output] = row
-            resumed.append(outcome)
-        else:
-            waiting.append(job)
+    rows = dict(_finished(jobs, read_rows(summary), since)) if resume else {}
+    waiting = [job for job in jobs if job not in rows]
     write_rows(summary, rows.values())
-    yield from resumed
-    for outcome in _run(waiting, threads, scheduler):
-        rows[outcome.job.output] = row = row_of(outcome)
+    yield from (Outcome(job, "resumed") for job in rows)
+    for outcome in _run(waiting, threads or usable_cores(), scheduler):
+        rows[outcome.job] = row = row_of(outcome)
         append_row(summary, row)
         yield outcome
-    write_rows(summary, (rows[job.output] for job in jobs))
+    write_rows(summary, (rows[job] for job in jobs))
     for folder in folders:
         remove_drafts(folder, older_than=start)
 
 
-def _run(jobs: Sequence[Job], threads: int | None, scheduler: str | None) -> Iterator[Outcome]:
+def _finished(jobs: Sequence[Job], earlier: dict[str, Row], since: float) -> Iterator[tuple[Job, Row]]:
+    """The jobs that an earlier run finished from the same input, each with its row if that run left one."""
+    for job in jobs:
+        bare = row_of(Outcome(job, "resumed"))
+        row = earlier.get(bare["output"], bare)
+        if row["status"] != "failed" and row["input"] == bare["input"] and is_finished(job, since):
+            yield job, row
+
+
+def _run(jobs: Sequence[Job], cores: int, scheduler: str | None) -> Iterator[Outcome]:
+    if scheduler is None and min(cores, len(jobs)) <= 1:
+        return (attempt(job, cores) for job in jobs)
     jobs = sorted(jobs, key=_size, reverse=True)  # so that no core is left alone with a large file at the end
     if scheduler is None:
-        return run_here(jobs, threads or usable_cores())
+        from maxprod.protein.batch.workers import run_on_cores
+
+        return run_on_cores(jobs, cores)
     from maxprod.protein.batch.cluster import run_on_dask
 
     return run_on_dask(jobs, scheduler)

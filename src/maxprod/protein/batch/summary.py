@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from maxprod.files import write_atomically
-from maxprod.protein.batch.jobs import Job, Outcome
+from maxprod.protein.batch.jobs import Outcome
 
 FORMAT_VERSION = 1
 COLUMNS = (
@@ -17,14 +17,11 @@ COLUMNS = (
 Row = dict[str, str]
 
 
-def names_of(job: Job) -> Row:
-    """The cells that tell one job from another."""
-    names = {"input": str(job.source.absolute()), "design": job.design, "output": job.output.name}
-    return {column: _as_text(name) for column, name in names.items()}
-
-
 def row_of(outcome: Outcome) -> Row:
-    return names_of(outcome.job) | {
+    return {
+        "input": _as_text(str(outcome.job.source.absolute())),
+        "design": _as_text(outcome.job.design),
+        "output": _as_text(outcome.job.output.name),
         "status": outcome.status,
         **{status: str(count) for status, count in outcome.counts.items()},
         "energy": "" if outcome.energy is None else f"{outcome.energy:.3f}",

@@ -7,6 +7,7 @@ from collections import deque
 from collections.abc import Iterator, Sequence
 from concurrent.futures import FIRST_COMPLETED, Future, ProcessPoolExecutor, wait
 from concurrent.futures.process import BrokenProcessPool
+from dataclasses import replace
 from multiprocessing import parent_process
 
 from threadpoolctl import threadpool_limits
@@ -14,13 +15,9 @@ from threadpoolctl import threadpool_limits
 from maxprod.protein.batch.jobs import Job, Outcome, attempt
 
 
-def run_here(jobs: Sequence[Job], cores: int) -> Iterator[Outcome]:
+def run_on_cores(jobs: Sequence[Job], cores: int) -> Iterator[Outcome]:
     """Outcomes as they come. Cores that get no job of their own help the others."""
-    workers = min(cores, len(jobs))
-    if workers <= 1:
-        yield from (attempt(job, cores) for job in jobs)
-        return
-    waiting = deque(jobs)
+    workers, waiting = min(cores, len(jobs)), deque(jobs)
     while waiting:
         lost: list[Job] = []
         yield from _until_a_worker_dies(waiting, workers, cores // workers, lost)
@@ -43,7 +40,7 @@ def _until_a_worker_dies(
                     future = pool.submit(attempt, waiting[0], threads)
                     running[future] = waiting.popleft()
                 for future in wait(running, return_when=FIRST_COMPLETED).done:
-                    yield future.result()
+                    yield replace(future.result(), job=running[future])  # the caller's, not its copy
                     del running[future]
         except BrokenProcessPool:
             lost.extend(running.values())
