@@ -11,6 +11,7 @@ from matplotlib.image import imread
 from playwright.sync_api import sync_playwright
 
 import maxprod
+from maxprod.protein.page.scene import describe
 
 QUIET = ["--disable-background-networking", "--disable-component-update", "--disable-quic", "--disable-sync"]
 
@@ -72,6 +73,16 @@ def test_a_clash_is_listed_with_its_atoms_and_distance(examples, tmp_path, visit
     maxprod.write_page(maxprod.pack(structure, only="A:73"), tmp_path / "out.html")
     rows = visit(tmp_path / "out.html").locator("#clashes tbody tr").all_inner_texts()
     assert "A:6 LYS CE\tA:48 LYS NZ\t2.10" in rows
+
+
+def test_disulfides_are_no_clashes(examples):
+    clashes = describe(maxprod.pack(examples / "4zhl.cif.gz", only="U:20"))["clashes"]
+    assert [clash for clash in clashes if sorted(clash["atoms"]) == ["CB", "SG"]] == []
+
+
+def test_a_structure_with_nothing_to_pack_has_a_page(examples, tmp_path, visit):
+    maxprod.write_page(maxprod.pack(examples / "1ubi.pdb", keep="A"), tmp_path / "out.html")
+    assert visit(tmp_path / "out.html").inner_text("#edges-drawn") == "0 of 0 edges"
 
 
 def test_text_from_the_input_stays_text(cli, examples, visit):

@@ -8,13 +8,14 @@ import numpy as np
 from maxprod.protein.clashes import ATOM_NAMES, find_clashes
 from maxprod.protein.packed import Packed
 from maxprod.protein.packing import Packing
-from maxprod.protein.residues import AMINO_ACIDS
+from maxprod.protein.residues import AMINO_ACIDS, KIND
 from maxprod.protein.sites import Floats, Indices, Sites
 
 _COLUMNS = (
     "group_PDB id type_symbol label_atom_id label_comp_id label_asym_id label_seq_id Cartn_x Cartn_y Cartn_z"
 )
 _EDGES_PER_RESIDUE = 10  # of the strongest; more would only hide the structure
+_SG, _DISULFIDE_LENGTH = 5, 2.5
 _FORBIDDEN = 1e6  # JSON has no infinity
 
 
@@ -69,10 +70,14 @@ def _edges(packing: Packing, residue_of: Indices) -> list[tuple[int, int, float]
 
 
 def _clashes(kinds: Indices, atoms: Floats, residue_of: Indices) -> list[dict[str, Any]]:
-    """The closest first."""
+    """The closest first. Benchmarks count a disulfide's CB against the other SG, which here would mislead."""
     found = find_clashes(kinds, atoms)
+    sulfurs = atoms[found.residues, _SG]
+    bridged = (kinds[found.residues] == KIND["CYS"]).all(1) & (found.slots >= _SG - 1).all(1)
+    bridged &= np.linalg.norm(sulfurs[:, 0] - sulfurs[:, 1], axis=1) < _DISULFIDE_LENGTH
     residues, names = residue_of[found.residues], ATOM_NAMES[kinds[found.residues], found.slots]
     return [
         {"residues": residues[k].tolist(), "atoms": names[k].tolist(), "distance": float(found.distance[k])}
         for k in np.argsort(found.distance)
+        if not bridged[k]
     ]

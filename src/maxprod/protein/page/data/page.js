@@ -34,12 +34,13 @@ function createView() {
   const colorfunc = (atom) => colours[atom.resi];
   const large = scene.residues.length > MAX_CYLINDERS;
   let focused = [];
-  const edgesOfFocus = () => scene.edges.filter((edge) => focused.includes(edge[0]) || focused.includes(edge[1]));
 
   function drawAtoms() {
-    model.setStyle({}, byId("show-cartoon").checked ? { cartoon: BACKBONE } : {});
+    model.setStyle({}, {});
+    if (byId("show-backbone").checked) model.setStyle({ atom: ["N", "CA", "C"] }, { [large ? "line" : "cartoon"]: BACKBONE });
     if (byId("show-side-chains").checked) {
-      const near = new Set(edgesOfFocus().flatMap((edge) => edge.slice(0, 2)));
+      const around = focused.length ? model.selectedAtoms({ resi: focused, expand: 5 }) : [];
+      const near = new Set(around.map((atom) => atom.resi));
       const sideChain = ({ hetflag, atom, resn, resi }) =>
         !hetflag && atom !== "C" && atom !== "O" && (atom !== "N" || resn === "PRO") && (!focused.length || near.has(resi));
       model.setStyle({ predicate: sideChain }, { [large && !focused.length ? "line" : "stick"]: { colorfunc, radius: 0.17 } }, true);
@@ -60,7 +61,8 @@ function createView() {
 
   function drawGraph() {
     viewer.removeAllShapes();
-    const chosen = focused.length ? edgesOfFocus() : scene.edges.slice(0, byId("edges").value);
+    const touchesFocus = (edge) => focused.includes(edge[0]) || focused.includes(edge[1]);
+    const chosen = focused.length ? scene.edges.filter(touchesFocus) : scene.edges.slice(0, byId("edges").value);
     const edges = byId("show-graph").checked ? chosen : [];
     drawLinks(edges.map(([first, second]) => [place(first, "CA"), place(second, "CA")]), EDGE, 0.06);
     const clashes = scene.clashes.filter((c) => !focused.length || c.residues.some((r) => focused.includes(r)));
@@ -84,7 +86,7 @@ function createView() {
   }
 
   model.setClickable({ hetflag: false }, true, (atom) => focus([atom.resi]));
-  for (const id of ["show-cartoon", "show-side-chains", "show-graph", "edges"]) byId(id).onchange = draw;
+  for (const id of ["show-backbone", "show-side-chains", "show-graph", "edges"]) byId(id).onchange = draw;
   byId("reset").onclick = () => focus([]);
   focus([]);
   return { focus };
