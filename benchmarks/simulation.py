@@ -20,7 +20,7 @@ from maxprod.protein.residues import AMINO_ACIDS
 from maxprod.protein.structure.formats import structure_files
 from maxprod.protein.structure.names import STANDARD_KINDS
 
-ITERATIONS = 30
+ITERATIONS = 50
 FORCE_FIELD = app.ForceField("amber14/protein.ff14SB.xml")
 
 
@@ -61,39 +61,31 @@ def prepared(packed):
     return app.PDBFile(io.StringIO(structure.make_pdb_string()))
 
 
-def minimised_energy(loaded):
-    """In kJ/mol for each residue."""
+def minimise(loaded):
+    """The energy before and after, in kJ/mol for each residue."""
     model = app.Modeller(loaded.topology, loaded.positions)
     model.addHydrogens()
     system = FORCE_FIELD.createSystem(model.topology, nonbondedMethod=app.CutoffNonPeriodic)
     context = openmm.Context(system, openmm.VerletIntegrator(0.001))
     context.setPositions(model.positions)
+    before = context.getState(getEnergy=True).getPotentialEnergy()
     openmm.LocalEnergyMinimizer.minimize(context, maxIterations=ITERATIONS)
-    energy = context.getState(getEnergy=True).getPotentialEnergy()
-    return energy.value_in_unit(unit.kilojoule_per_mole) / model.topology.getNumResidues()
+    after = context.getState(getEnergy=True).getPotentialEnergy()
+    return [energy / unit.kilojoule_per_mole / model.topology.getNumResidues() for energy in (before, after)]
 
 
 @click.command(help=__doc__)
 @click.argument("folders", nargs=-1, type=click.Path(exists=True, path_type=Path))
 def main(folders):
-    for folder in folders or (
-        Path(os.environ["MAXPROD_SHARED"], "data/wild"),
-        Path(os.environ["MAXPROD_CORPUS"], "valid"),
-    ):
-        energies = []
-        for path in (paths := structure_files(folder)):
+    defaults = ("MAXPROD_SHARED", "data/wild"), ("MAXPROD_CORPUS", "valid")
+    print("| File | kJ/mol a residue, before | After |\n| --- | ---: | ---: |")
+    for folder in folders or [Path(os.environ[variable], name) for variable, name in defaults]:
+        for path in structure_files(folder):
             try:
-                energies.append(minimised_energy(prepared(maxprod.pack(path))))
-                if not energies[-1] < 0:
-                    print(f"{path.name}: {energies[-1]:.0f} kJ/mol a residue", flush=True)
+                outcome = "{:.3g} | {:.0f}".format(*minimise(prepared(maxprod.pack(path))))
             except (ValueError, openmm.OpenMMException) as error:
-                print(f"{path.name}: {str(error)[:200]}", flush=True)
-        print(
-            f"{folder.name}: {len(energies)} of {len(paths)} loaded, and {sum(e < 0 for e in energies)}"
-            f" reached a negative energy in {ITERATIONS} iterations"
-            f" (median {np.median(energies):.0f} kJ/mol a residue)",
-            flush=True,
-        )
+                outcome = f"failed | {error}"
+            print(f"| {path.name} | {outcome} |", flush=True)
 
 
 if __name__ == "__main__":

@@ -95,7 +95,8 @@ class Packed:
         """The content of a "pdb" or "mmcif" file."""
         if format not in SUFFIXES.values():
             raise InputError(f"unknown format {format!r}: choose from pdb, mmcif")
-        return decode(write_document(self.document, format)[0])
+        with naming(self.name):
+            return decode(write_document(self.document, format)[0])
 
     def to_gemmi(self) -> "gemmi.Structure":
         from maxprod.protein.structure.conversion import to_gemmi

@@ -103,6 +103,7 @@ def test_missing_completes_only_truncated_side_chains(protein, save):
         ({"sequence": "MQIF"}, "4 letters and the structure 76"),
         ({"sequence": "w" + UBIQUITIN[1:]}, "letter 1 of the sequence is w.*MET A:1"),
         ({"sequence": "MQ?F"}, r"position 3 of the sequence is '\?'"),
+        ({"sequence": "X" + UBIQUITIN[1:]}, "X stands only for"),
         ({"assembly": 7}, "no assembly '7'"),
         ({"waters": "yes"}, "unknown waters"),
     ],

@@ -243,6 +243,7 @@ def test_the_best_packings_and_samples_are_models(ubiquitin_file):
         ),
         (lambda lines: "data_x\nloop_\n_atom_site.Cartn_x\n1\ninf\n", "atom row 2: the x coordinate 'inf'"),
         (lambda lines: "data_x\nloop_\n_atom_site.id\n1\n_a.b 'open\n", "bad mmCIF: line 5"),
+        (lambda lines: "data_x\nloop_\n_atom_site.id\n1\n'2\n3\n", "bad mmCIF: line 5"),
         (lambda lines: "data_x\nloop_\n_atom_site.id\n1\n" * 2, "several data blocks"),
     ],
 )
@@ -259,7 +260,8 @@ def test_a_missing_file_is_bad_input(tmp_path):
         maxprod.pack(tmp_path / "absent.pdb")
 
 
-def test_superimposed_copies_are_refused(backbone, save):
+def test_superimposed_copies_are_pointed_out_or_refused(backbone, save):
+    assert maxprod.pack(save([*backbone[:20], "TER"] * 2)).warnings[0].startswith("backbones overlap")
     with pytest.raises(LimitError, match="superimposed"):
         maxprod.pack(save([*backbone, "TER"] * 50))
 

@@ -7,6 +7,7 @@ from maxprod.errors import InputError
 from maxprod.protein.structure.columns import is_first
 from maxprod.protein.structure.conversion import from_gemmi, gemmi_errors, to_gemmi
 from maxprod.protein.structure.document import Document, Note, check_size
+from maxprod.protein.structure.formats import naming
 
 _SHORT_NAMES = 62 + 62**2
 
@@ -32,11 +33,9 @@ def build_assembly(document: Document, name: str) -> tuple[Document, Note]:
         atom_count += len(generator.operators) * len(structure) * sum(size for _, size in copied)
         chain_count += len(generator.operators) * len(dict(copied))
     check_size(atom_count)
-    naming = gemmi.HowToNameCopiedChain
-    with gemmi_errors():
-        structure.transform_to_assembly(
-            name, naming.Short if chain_count < _SHORT_NAMES else naming.AddNumber
-        )
+    how = gemmi.HowToNameCopiedChain
+    with naming(f"assembly {name}"), gemmi_errors():
+        structure.transform_to_assembly(name, how.Short if chain_count < _SHORT_NAMES else how.AddNumber)
     built = from_gemmi(structure, "mmcif")
 
     built.atoms["xyz"] = np.round(built.atoms["xyz"], 3)

@@ -1,11 +1,16 @@
 """Writing mmCIF: the header as it stands, around new tables of atoms."""
 
+from collections.abc import Iterator
+from io import BytesIO
+
 import gemmi
 import numpy as np
 
 from maxprod.protein.structure.cif_reader import TENSOR_ELEMENTS
 from maxprod.protein.structure.columns import Column, as_bytes, as_lines, decode, tabulate, write_numbers
 from maxprod.protein.structure.document import Document
+
+_BLOCK = 4096  # rows laid out at a time, which then stay in the cache
 
 
 def write_cif(document: Document) -> bytes:
@@ -35,13 +40,17 @@ def write_cif(document: Document) -> bytes:
         "pdbx_PDB_model_num": numerals(atoms["model"]),
         **others,
     }
-    sections = [document.before, *_loop("atom_site", table)]
+    text = BytesIO()
+    text.write(document.before)
+    text.writelines(_loop("atom_site", table))
     rows, displacements = document.anisotropic(atoms)
     if len(rows):
         tensor = {f"U{at}": numerals(u, 4) for at, u in zip(TENSOR_ELEMENTS, displacements.T, strict=True)}
         owners = {tag: table[tag][rows] for tag in ("id", "type_symbol")}
-        sections += [b"#\n", *_loop("atom_site_anisotrop", owners | tensor)]
-    return b"".join([*sections, document.after.lstrip()])
+        text.write(b"#\n")
+        text.writelines(_loop("atom_site_anisotrop", owners | tensor))
+    text.write(document.after.lstrip())
+    return text.getvalue()
 
 
 def quoted(strings: Column, empty: bytes = b"''") -> Column:
@@ -65,9 +74,12 @@ def _exact(values: Column, decimals: int) -> Column:
     return numerals(values, decimals)
 
 
-def _loop(category: str, table: dict[str, Column]) -> tuple[bytes, bytes]:
+def _loop(category: str, table: dict[str, Column]) -> Iterator[bytes]:
+    yield "".join(["loop_\n", *(f"_{category}.{tag}\n" for tag in table)]).encode()
     edges = np.cumsum([0, *(column.itemsize + 1 for column in table.values())])
-    rows = np.zeros(len(table["id"]), f"S{edges[-1]}")
-    for start, column in zip(edges, table.values(), strict=False):
-        as_bytes(rows)[:, start : start + column.itemsize] = as_bytes(column)
-    return "".join(["loop_\n", *(f"_{category}.{tag}\n" for tag in table)]).encode(), as_lines(rows)
+    for first in range(0, len(table["id"]), _BLOCK):
+        columns = [column[first : first + _BLOCK] for column in table.values()]
+        rows = np.zeros(len(columns[0]), f"S{edges[-1]}")
+        for start, column in zip(edges, columns, strict=False):
+            as_bytes(rows)[:, start : start + column.itemsize].view(column.dtype)[:, 0] = column
+        yield as_lines(rows)

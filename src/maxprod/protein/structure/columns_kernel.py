@@ -50,6 +50,8 @@ class CifTable:
                 if _is_blank(self.text[at]) and self.text[at - 1] == opening and at > self.first + 1:
                     break
                 at += 1
+            if self.text[at - 1] != opening or at == self.first + 1:
+                return False  # an open quote: what is left over fails to parse
         else:
             while at < size and not _is_blank(self.text[at]):
                 at += 1

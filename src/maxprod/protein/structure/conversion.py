@@ -4,13 +4,14 @@ from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import replace
-from itertools import count, product
+from itertools import count, groupby, product
 from string import ascii_lowercase, ascii_uppercase, digits
 
 import gemmi
 import numpy as np
 
 from maxprod.errors import InputError
+from maxprod.protein.residues import AMINO_ACIDS, KIND
 from maxprod.protein.structure.cif_reader import block_of_atoms, parse_header
 from maxprod.protein.structure.cif_writer import quoted, write_cif
 from maxprod.protein.structure.columns import Column, decode, is_first, starts_run, tabulate
@@ -22,7 +23,7 @@ from maxprod.protein.structure.document import (
     check_size,
     describe,
 )
-from maxprod.protein.structure.names import element_of
+from maxprod.protein.structure.names import STANDARD_KINDS, Family, classify_residue, element_of
 from maxprod.protein.structure.pdb_writer import check_fits
 
 _NO_ATOMS = gemmi.MmcifOutputGroups(True, atoms=False)
@@ -60,25 +61,48 @@ def to_gemmi(document: Document, as_read: Atoms | None = None) -> gemmi.Structur
     """`as_read` holds the same atoms under the chain names that the header uses, if those differ."""
     with gemmi_errors():
         if document.format == "mmcif":
-            return gemmi.make_structure_from_block(
-                parse_header(write_cif(document))[block_of_atoms(document.before)]
-            )
+            block = parse_header(write_cif(document))[block_of_atoms(document.before)]
+            return gemmi.make_structure_from_block(block)
         if as_read is None:
             as_read, document = document.atoms, replace(document, atoms=_name_chains(document.atoms)[0])
         is_old = document.before[72:76] == document.before[62:66] != b""  # the entry's id ends every line
         structure = gemmi.read_pdb_string(decode(document.before), max_line_length=72 if is_old else 0)
         del structure[:]
-        for model in to_gemmi(replace(document, format="mmcif", before=b"data_atoms\n", after=b"")):
+        for model in _models(document):
             structure.add_model(model)
         if (blank := np.flatnonzero(as_read["chain"] == b"")).size:
             _rename_in_header(structure, decode(document.atoms["chain"][blank[0]]))
-        if (document.atoms["segment"] != b"").any():
-            for residue in (residue for model in structure for chain in model for residue in chain):
-                residue.segment = decode(document.atoms["segment"][residue[0].serial - 1])
-        structure.add_entity_types(overwrite=True)
+        structure.add_entity_types(overwrite=False)
         structure.assign_subchains(force=True)
         structure.setup_entities()
         return structure
+
+
+def _models(document: Document) -> Iterator[gemmi.Model]:
+    """A PDB file's atoms, with their segments, and with force fields' names known as polymer or water."""
+    atoms, pieces = document.atoms, document.atoms.copy()
+    # gemmi searches a whole chain for each residue that it reads, which takes minutes in a box of water.
+    residues = np.cumsum(starts_run(atoms["number"], atoms["insertion"]))
+    pieces["chain"] = np.cumsum(starts_run(atoms["chain"], residues // 64)).astype("S8")
+    chains, segments = atoms["chain"], atoms["segment"]
+    types = tabulate(_entity_type, object, atoms["residue"], atoms["element"], atoms["hetero"])
+    for read in to_gemmi(Document("mmcif", pieces, b"data_atoms\n", anisotropy=document.anisotropy)):
+        model = gemmi.Model(read.num)
+        for name, parts in groupby(read, lambda part: chains[part[0][0].serial - 1]):
+            chain = gemmi.Chain(decode(name))
+            for residue in (residue for part in parts for residue in part):
+                row = residue[0].serial - 1
+                residue.segment, residue.entity_type, residue.subchain = decode(segments[row]), types[row], ""
+                chain.add_residue(residue)
+            model.add_chain(chain)
+        yield model
+
+
+def _entity_type(residue: bytes, first_element: bytes, hetero: bool) -> gemmi.EntityType:
+    family = classify_residue(residue)[0]
+    if family == Family.SOLVENT and first_element in (b"O", b"H"):
+        return gemmi.EntityType.Water
+    return gemmi.EntityType.Polymer if family == Family.STANDARD and not hetero else gemmi.EntityType.Unknown
 
 
 def _rename_in_header(structure: gemmi.Structure, name: str) -> None:
@@ -133,9 +157,12 @@ def from_gemmi(structure: gemmi.Structure, format: str | None = None) -> Documen
         residues = [residue for model in structure for chain in model for residue in chain if len(residue)]
         if not residues:
             raise InputError("the structure has no atoms")
-        structure.assign_label_seq_id(force=all(residue.label_seq is None for residue in residues))
         atoms = _flatten(structure)
         sizes = np.array([len(residue) for residue in residues])
+        for residue in residues:  # or force fields' names would not align with the declared sequence
+            if residue.name not in KIND and (kind := STANDARD_KINDS.get(residue.name.encode())) and "CA" in residue:
+                residue.name = AMINO_ACIDS[kind]
+        structure.assign_label_seq_id(force=all(residue.label_seq is None for residue in residues))
 
         def spread(values: list[str]) -> Column:
             return np.repeat(np.array([value.encode() for value in values]), sizes)

@@ -12,7 +12,7 @@ from maxprod.protein.structure.document import Document, Link
 SUFFIXES = {".pdb": "pdb", ".ent": "pdb", ".pdb1": "pdb", ".cif": "mmcif", ".mmcif": "mmcif"}
 """Each may be followed by ".gz"."""
 MOST_BYTES = 2**31
-_BLOCK = 2**20
+_BLOCK = 2**16
 
 
 def format_of(path: str | Path) -> str:

@@ -83,14 +83,19 @@ def apply_sequence(protein: Protein, text: str) -> tuple[Indices, Flags]:
     written, residues = _line_up(protein, clean_letters(text))
     letters, own = np.frombuffer(written.upper().encode(), "S1"), _letters(protein, residues)
     is_lower = np.frombuffer(written.encode(), "S1") != letters
-    differs = (letters != own) & (letters != b"X")
+    is_standard = protein.layout.families[residues] == Family.STANDARD
+    differs = (letters != own) & (is_standard | (letters != b"X"))
     is_site = flags_at(protein.residues, len(protein.layout.heads))[residues]
-    for fault, cause in ((is_lower, "lower case keeps a residue"), (~is_site, "it has no usable backbone")):
+    for fault, cause in (
+        (letters == b"X", "X stands only for a modified residue or a gap"),
+        (is_lower, "lower case keeps a residue"),
+        (~is_site, "it has no usable backbone"),
+    ):
         if (differs & fault).any():
             at = int((differs & fault).argmax())
             found = describe(protein.layout.heads[residues[at]])
             raise InputError(
-                f"letter {at + 1} of the sequence is {written[at]}, but it is {found}, and {cause}"
+                f"letter {at + 1} of the sequence is {written[at]}, but the residue is {found}, and {cause}"
             )
     kinds = np.full(len(protein.layout.heads), -1, np.int32)
     kinds[residues[differs]] = [ONE_LETTER.index(letter) for letter in decode(letters[differs].tobytes())]

@@ -2,12 +2,13 @@
 
 import numpy as np
 
+from maxprod.protein.contacts import NeighbourSearch
 from maxprod.protein.geometry import phi_psi
 from maxprod.protein.residues import KIND
 from maxprod.protein.sites import Flags, Floats
 from maxprod.protein.structure.columns import Column, find, flags_at, is_first
 from maxprod.protein.structure.document import RESIDUE_KEY, Note, join_atoms
-from maxprod.protein.structure.names import CB, HYDROGEN, STRAY, Family, O
+from maxprod.protein.structure.names import CA, CB, HYDROGEN, STRAY, Family, O
 from maxprod.protein.structure.plan import Plan, Reason
 from maxprod.protein.structure.proximity import is_within
 from maxprod.protein.structure.rebuilding import Draft, residue_names
@@ -28,6 +29,9 @@ def notes_on(plan: Plan, side_chains: Floats, rebuilt: Draft) -> list[Note]:
         "skipped residues without a usable N, CA and C": is_skipped,
         "kept modified and D amino acids as they were": protein.per_residue(plan.reasons >= Reason.MODIFIED),
         "dropped all but one alternate conformation": is_rebuilt & has_alternates,
+        "backbones overlap, so their side chains are not to be trusted": protein.per_residue(
+            _overlapping(plan)
+        ),
         "dropped repeated atoms": layout.residues_with(layout.repeated),
         "dropped atoms that the residue type lacks": is_rebuilt & ~is_mutated & has_strays,
         "added the missing backbone O": is_rebuilt & (layout.rows[:, O] < 0),
@@ -70,6 +74,11 @@ def _clashing(plan: Plan, rows: Column, side_chains: Floats) -> Flags:
     if len(rows):
         rows = rows[is_within(layout.xyz[rows], side_chains[~np.isnan(side_chains[..., 0])], _CLASH)]
     return flags_at(layout.residue[rows], len(layout.heads))
+
+
+def _overlapping(plan: Plan) -> Flags:
+    alphas = plan.sites.backbone[:, CA]
+    return np.diff(NeighbourSearch(alphas, _CLASH).around(alphas).starts) > 1
 
 
 def _has_other_hydrogens(plan: Plan, rebuilt: Draft) -> Flags:
