@@ -23,7 +23,19 @@ def test_the_first_number_that_does_not_fit_is_found():
 
 
 def test_unusual_numbers_go_to_python_or_give_nan():
-    texts = [b".5", b"5.", b"+1", b"1e-3", b"0.1234567890123456789", b"", b"-", b".", b"1 2", b"1.2.3", b"--1"]
+    texts = [
+        b".5",
+        b"5.",
+        b"+1",
+        b"1e-3",
+        b"0.1234567890123456789",
+        b"",
+        b"-",
+        b".",
+        b"1 2",
+        b"1.2.3",
+        b"--1",
+    ]
     expected = [0.5, 5, 1, 0.001, 0.1234567890123456789, *[np.nan] * 6]
     np.testing.assert_array_equal(read_numbers(np.array(texts), float), expected)
 
@@ -35,7 +47,10 @@ def test_equal_rows_agree_with_a_dictionary(count):
     firsts = {}
     expected = [firsts.setdefault(row, index) for index, row in enumerate(zip(*columns, strict=True))]
     assert first_equal(*columns).tolist() == expected
-    assert find(columns, (np.array([0, 1]), np.array([b"A", b"A"]))).tolist() == [firsts.get((0, b"A"), -1), -1]
+    assert find(columns, (np.array([0, 1]), np.array([b"A", b"A"]))).tolist() == [
+        firsts.get((0, b"A"), -1),
+        -1,
+    ]
 
 
 def test_hybrid_36_has_its_published_landmarks():

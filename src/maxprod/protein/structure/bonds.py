@@ -21,8 +21,8 @@ _SIDE_CHAIN_REACH = 9.0
 _NITROGEN, _OXYGEN, _SULFUR = 7, 8, 16
 
 
-def is_side_chain(slots: Column) -> Column:
-    return (slots >= CB) & (slots != TERMINAL_OXYGEN)
+def is_side_chain(slots: Column) -> Flags:
+    return np.logical_and(slots >= CB, slots != TERMINAL_OXYGEN)
 
 
 def peptide_bonds(layout: Layout, backbone: Floats) -> Indices:

@@ -160,7 +160,11 @@ def from_gemmi(structure: gemmi.Structure, format: str | None = None) -> Documen
         atoms = _flatten(structure)
         sizes = np.array([len(residue) for residue in residues])
         for residue in residues:  # or force fields' names would not align with the declared sequence
-            if residue.name not in KIND and (kind := STANDARD_KINDS.get(residue.name.encode())) and "CA" in residue:
+            if (
+                residue.name not in KIND
+                and (kind := STANDARD_KINDS.get(residue.name.encode()))
+                and "CA" in residue
+            ):
                 residue.name = AMINO_ACIDS[kind]
         structure.assign_label_seq_id(force=all(residue.label_seq is None for residue in residues))
 
