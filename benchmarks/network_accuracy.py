@@ -52,12 +52,14 @@ def agreement(name, model, known):
             and (ends in directed) != (ends[::-1] in directed)
         ):
             pairs["`pp` direction"].append((ends in directed, True))
-    pairs["`pd` sign, majority by factor"] = [
-        (1 if sum(own) > 0 else -1, sign) for (_, sign), own in factors.items() if sum(own)
-    ]
+    for (_, sign), own in factors.items():
+        if sum(own):
+            pairs["`pd` sign, majority by factor"].append((1 if sum(own) > 0 else -1, sign))
     for what, own in sorted(pairs.items()):
         right, activating = sum(a == b for a, b in own), sum(b == 1 for _, b in own)
-        baseline = "coin: 50%" if "direction" in what else f"always activates: {share(activating, len(own))}"
+        baseline = f"{share(activating, len(own))} | {share(len(own) - activating, len(own))}"
+        if "direction" in what:
+            baseline = "50% by chance | "
         print(f"| {name} | {what} | {len(own)} | {share(right, len(own))} | {baseline} |")
 
 
@@ -74,7 +76,8 @@ def main():
     known = list(
         csv.DictReader((shared / "data/networks/known_edges.tsv").read_text().splitlines(), delimiter="\t")
     )
-    print("\n| Data | Attribute | Determined and known | Agree | Baseline |\n" + "| --- " * 5 + "|")
+    print("\n| Data | Attribute | Determined and known | Agree | Always activates | Always represses |")
+    print("| --- " * 6 + "|")
     for name, model in models.items():
         agreement(name, model, known)
 

@@ -11,7 +11,7 @@ from maxprod.network.study import Bits, Flags, Floats, Ints
 
 _SWEEPS = 300
 _HOT, _COLD = (5.0, 16.0), 0.4  # in nats
-_PATHS_PER_ROUND = 150_000  # a round anneals at most this many paths, over all its restarts
+_PATHS_PER_ROUND = 100_000  # a round anneals at most this many paths, over all its restarts
 _RESTARTS = 2, 8
 _QUIET_SWEEPS = 4, 40  # probing sweeps without a gain before a survey is trusted
 
@@ -76,7 +76,7 @@ class Search:
         affordable = _PATHS_PER_ROUND / len(objective)
         self.is_cheap = affordable >= _RESTARTS[1]
         self._restarts = max(1, round(effort * np.clip(affordable, *_RESTARTS)))
-        self._quiet_sweeps = int(np.clip(affordable / 4, *_QUIET_SWEEPS))
+        self._quiet_sweeps = int(np.clip(affordable / 2, *_QUIET_SWEEPS))
         moves, self._searched = _moves(objective, ends)
         self._moves = moves.shape[0]
         toggles = _toggles(objective, moves)
@@ -117,7 +117,7 @@ class Search:
     def _anneal(self) -> Bits:
         state = self.objective.cheapest
         self._walk(state).anneal(np.geomspace(self._rng.uniform(*_HOT), _COLD, _SWEEPS))
-        return self._polish(state, 2)
+        return self._polish(state, 2 if self.is_cheap else 1)
 
     def _polish(self, state: Bits, sweeps: int) -> Bits:
         state = state.copy()

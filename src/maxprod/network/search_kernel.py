@@ -13,6 +13,7 @@ from cython.cimports.libc.math import exp
 
 TIE = cython.declare(cython.double, 1e-7)
 FROZEN = cython.declare(cython.double, 12.0)  # a loss of this many temperatures is never accepted
+DRIFT = cython.declare(cython.int, 8)  # a probe may open with this many moves that gain nothing
 LONGEST_REST = cython.declare(cython.int, 16)
 
 
@@ -228,7 +229,8 @@ class Prober:
             self.queued -= 1
             self.waiting[move] = False
             gain: cython.double = self.walk.gain(move)
-            if gain > TIE or (gain > -TIE and total < -TIE and self.depth < 8 and self.walk.uniform() < 0.5):
+            may_drift: cython.bint = gain > -TIE and total < -TIE and self.depth < DRIFT
+            if gain > TIE or (may_drift and self.walk.uniform() < 0.5):
                 total += gain
                 self.step(move)
         return total
