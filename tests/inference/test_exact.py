@@ -7,7 +7,7 @@ from maxprod.inference.brute_force import energy_table
 from maxprod.inference.dual import Dual
 from maxprod.inference.exact import Tuning, exact
 
-NO_SHORT_CUTS = Tuning(narrow_cells=4, last_resort_cells=4, smallest_with_core=3, patience=0)
+NO_SHORT_CUTS = Tuning(narrow_cells=4, cells_before_branching=4, cells_in_a_branch=4, thinning_cells=9, smallest_with_core=3, patience=0)
 
 
 @pytest.mark.parametrize("make", [loopy, frustrated])

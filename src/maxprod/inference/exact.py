@@ -35,7 +35,9 @@ class Tuning:
     """When to take which step. Tests lower these to reach every step on graphs small enough to enumerate."""
 
     narrow_cells: float = 1e5  # a tree this small is solved at sight
-    last_resort_cells: float = 3e7  # and one this small rather than branch
+    cells_before_branching: float = 4e8
+    cells_in_a_branch: float = 3e6
+    thinning_cells: float = 2**9
     smallest_with_core: int = 40
     patience: int = 5
 
@@ -177,7 +179,9 @@ class Search:
             if dual.bound - before < 0.1 * gap or rounds > 100:
                 break
             rounds *= 2
-        if graph.variable_count >= self._tuning.smallest_with_core:
+        if thinned := self._thin(graph, best.assignment, min(best.energy, ceiling)):
+            return best.merged(thinned)
+        if graph.variable_count >= self._tuning.smallest_with_core and not self._branchings:
             best, _ = self.solve_core(dual, best, ceiling)
             if best.settles(ceiling) or self._must_stop():
                 return best
@@ -193,40 +197,54 @@ class Search:
         outcome = self.solve(graph, best.assignment, ceiling, alive)
         return best.merged(replace(outcome, bound=min(outcome.bound, ceiling)))
 
-    def solve_core(self, dual: Dual, best: Outcome, ceiling: float) -> tuple[Outcome, Mask]:
-        """Terms outside the core are at least zero, so the core's optimum is a bound on the whole."""
+    def solve_core(self, dual: Dual, best: Outcome, ceiling: float) -> tuple[Outcome, Floats]:
+        """Terms outside the core are at least zero, so the core's optimum is a bound on the whole.
+
+        Also returns, for each variable, a bound to which the dual's reduced costs for it may be added.
+        """
         graph, assignment = dual.graph, best.assignment
-        core = np.zeros(graph.variable_count, bool)
+        core, inner_bound = np.zeros(graph.variable_count, bool), 0.0
         while not (best.settles(ceiling) or self._must_stop()):
-            loose = (dual.slack(assignment) > 1e-10) & ~core
-            core |= loose
-            if not loose.any() or np.count_nonzero(core) > 0.6 * len(core):
+            wider = core | (dual.slack(assignment) > 1e-10)
+            if not np.count_nonzero(core) < np.count_nonzero(wider) <= 0.6 * len(core):
                 break
+            core, variables, limit = wider, wider.nonzero()[0], min(best.energy, ceiling)
             dual.funnel(core)
-            variables, limit = core.nonzero()[0], min(best.energy, ceiling)
             if dual.bound >= limit:
-                return replace(best, bound=dual.bound), core
-            inner = self.solve(
-                subgraph(dual.rewritten(), variables), assignment[variables], limit - dual.bound
-            )
-            assignment = np.full(len(core), -1)
+                return replace(best, bound=dual.bound), np.full(len(core), dual.bound)
+            inner = self.solve(subgraph(dual.rewritten(), variables), assignment[variables], limit - dual.bound)
+            assignment, inner_bound = np.full(len(core), -1), inner.bound
             assignment[variables] = inner.assignment
             assignment = dual.decode(assignment)
-            best = best.merged(Outcome.of(graph, descend(graph, assignment), dual.bound + inner.bound))
-        return best, core
+            best = best.merged(Outcome.of(graph, descend(graph, assignment), dual.bound + inner_bound))
+        return best, dual.bound + np.where(core, 0, inner_bound)
 
     def _finish(self, dual: Dual, best: Outcome, ceiling: float) -> Outcome:
-        graph = dual.graph
-        affordable = min(self._tuning.last_resort_cells, self._budget.work_left / 2)
+        graph, tuning = dual.graph, self._tuning
+        cells = tuning.cells_in_a_branch if self._branchings else tuning.cells_before_branching
+        affordable = min(cells, self._budget.work_left / 2)
         plan = best_plan(graph, affordable, self._budget)
+        if not self._branchings and plan.cells > tuning.cells_in_a_branch:
+            improved = search_neighbourhoods(graph, best.assignment, tuning.patience, self._budget)
+            best = best.merged(Outcome.of(graph, improved))
+        if best.settles(ceiling) or self._must_stop():
+            return best
         if plan.cells <= affordable:
             return best.merged(self._eliminate(plan, best.assignment))
-        if not self._branchings:
-            improved = search_neighbourhoods(graph, best.assignment, self._tuning.patience, self._budget)
-            best = best.merged(Outcome.of(graph, improved))
-            if best.settles(ceiling):
-                return best
         return self._branch(dual, best, ceiling)
+
+    def _thin(self, graph: FactorGraph, start: Ints, ceiling: float) -> Outcome | None:
+        """Eliminate the variables with small cliques, if there are many. That also tightens the dual."""
+        plan = greedy_plan(graph, self._tuning.thinning_cells)
+        self._budget.spend(plan.work)
+        if len(plan.order) < 0.1 * graph.variable_count:
+            return None
+        tree, variables = JunctionTree(plan, Budget()), plan.left_over().nonzero()[0]
+        outcome = self.solve(tree.remainder(variables), start[variables], ceiling)
+        assignment = np.full(graph.variable_count, -1)
+        assignment[variables] = outcome.assignment
+        tree.kernel.decode(assignment, np.zeros(len(graph.unary)))
+        return Outcome.of(graph, assignment, outcome.bound)
 
     def _branch(self, dual: Dual, best: Outcome, ceiling: float) -> Outcome:
         graph, costs = dual.rewritten(), dual.reduced_costs()

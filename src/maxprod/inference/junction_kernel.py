@@ -9,16 +9,18 @@ Cliques are never stored: they are recomputed in blocks that fit the cache. The 
 message so that joint - message is the clique's max-marginal, or -ln of its marginal.
 """
 
+import math
 from typing import Any
 
 import cython
 import numpy as np
-from cython.cimports.libc.math import INFINITY, exp, log
+from cython.cimports.libc.math import INFINITY, log
 from cython.cimports.maxprod.inference.layout_kernel import Layout
 
 _BLOCK = cython.declare(cython.Py_ssize_t, 256)
 _SCRATCH = cython.declare(cython.Py_ssize_t, 1 << 14)
 _CELLS_BETWEEN_CHECKS = cython.declare(cython.Py_ssize_t, 1 << 21)
+_TAYLOR = cython.declare(cython.double[15], [1 / math.factorial(power) for power in range(15)])
 
 # A table that feeds a clique. `offset` is its cell for state 0 at the start of the current block.
 Input = cython.struct(
@@ -30,6 +32,30 @@ Input = cython.struct(
     steps=cython.p_int,
     flat=cython.bint,
 )
+
+
+@cython.cfunc
+@cython.nogil
+@cython.exceptval(check=False)
+def _weigh(energies: cython.p_double, size: cython.Py_ssize_t) -> cython.double:
+    """Replace each energy x >= 0 by exp(-x), or by 0 if it is huge or NaN, and return the sum of x exp(-x).
+
+    The C library's exp does not vectorise. A Taylor series at x / 1024, squared ten times, is good to 1e-12.
+    """
+    entropy: cython.double = 0
+    energy: cython.double
+    weight: cython.double
+    for cell in range(size):
+        energy = energies[cell] if energies[cell] < 690 else 690
+        weight = 0
+        for power in range(14, -1, -1):
+            weight = weight * (energy / -1024) + _TAYLOR[power]
+        for _ in range(10):
+            weight *= weight
+        weight = weight if energy < 690 else 0
+        energies[cell] = weight
+        entropy += energy * weight
+    return entropy
 
 
 @cython.final
@@ -283,14 +309,26 @@ class Tree:
         for state in range(1, self.count):
             for cell in range(block):
                 message[cell] = min(message[cell], joint[state * block + cell])
-        for cell in range(block if self.soft else 0):
-            total: cython.double = 0
-            for state in range(self.count):
-                excess = joint[state * block + cell] - message[cell]
-                if excess < 40:  # a smaller term is lost in rounding
-                    total += exp(-excess) if excess else 1
-            if total > 1:
-                message[cell] -= log(total)
+        if not self.soft:
+            return
+        self._subtract(message)
+        _weigh(joint, self.count * block)
+        for state in range(1, self.count):
+            for cell in range(block):
+                joint[cell] += joint[state * block + cell]
+        for cell in range(block):
+            if joint[cell] > 1:
+                message[cell] -= log(joint[cell])
+
+    @cython.cfunc
+    @cython.inline
+    @cython.nogil
+    @cython.exceptval(check=False)
+    def _subtract(self, message: cython.p_double) -> cython.void:
+        for state in range(self.count):
+            line = cython.address(self.joint[state * self.block])
+            for cell in range(self.block):
+                line[cell] -= message[cell]
 
     @cython.cfunc
     @cython.nogil
@@ -310,21 +348,14 @@ class Tree:
     @cython.exceptval(check=False)
     def _calibrate(self, message: cython.p_double, own: cython.p_double) -> cython.void:
         """Turn the block into the clique's beliefs, and add them to the variable's."""
-        entropy: cython.double = 0
+        self._subtract(message)
+        if self.soft:
+            self.entropy += _weigh(cython.address(self.joint[0]), self.count * self.block)
         for state in range(self.count):
             line, total = cython.address(self.joint[state * self.block]), own[state]
             for cell in range(self.block):
-                excess = line[cell] - message[cell]
-                if not self.soft:
-                    line[cell], total = excess, min(total, excess)
-                elif excess < 700:
-                    line[cell] = exp(-excess)
-                    total += line[cell]
-                    entropy += excess * line[cell]
-                else:
-                    line[cell] = 0
+                total = total + line[cell] if self.soft else min(total, line[cell])
             own[state] = total
-        self.entropy += entropy
 
     @cython.cfunc
     @cython.nogil

@@ -5,6 +5,7 @@ import numpy as np
 from maxprod.inference.budget import STEP_WORK, Budget
 from maxprod.inference.dead_ends import eliminate_dead_ends
 from maxprod.inference.dual import Dual
+from maxprod.inference.exact import Outcome, Search, Tuning
 from maxprod.inference.graph import FactorGraph
 from maxprod.inference.ragged import Ints, Mask
 from maxprod.inference.reduction import Reduction
@@ -20,7 +21,9 @@ def narrow(graph: FactorGraph, optimum: Ints, window: float, budget: Budget) -> 
         budget.spend(STEP_WORK)
         dual = Dual(reduction.graph, budget)
         dual.ascend(_ROUNDS)
-        alive = dual.reduced_costs() + dual.bound <= ceiling
+        known = Outcome.of(dual.graph, reduction.project(optimum), dual.bound)
+        floors = Search(budget, Tuning()).solve_core(dual, known, np.inf)[1]
+        alive = dual.reduced_costs() + floors.repeat(dual.graph.state_counts) <= ceiling
         if alive.all():
             break
         reduction = reduction.then(
