@@ -19,7 +19,9 @@ def map_checks(model, graph):
         if algorithm in ("gbp", "mean-field"):
             options = {"max_sweeps": 3}
         try:
-            solution = solve(graph, algorithm, work_limit=WORK if algorithm == "exact" else WORK / 10, **options)
+            solution = solve(
+                graph, algorithm, work_limit=WORK if algorithm == "exact" else WORK / 10, **options
+            )
         except TooWideError:
             continue
         yield "energy is the assignment's", solution.energy == graph.energy(solution.assignment)

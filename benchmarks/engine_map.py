@@ -1,9 +1,10 @@
 """Exact MAP beside toulbar2 (`pip install pytoulbar2`), by family of models, in CPU time.
 
-Each run is a forked process that reads a plain text file. toulbar2 is credited, model by model, with the better
-of its default and `vac=1`. Energies are recomputed from the assignments.
+Each run is a forked process that reads a plain text file. toulbar2 is credited, model by model, with the
+better of its default and `vac=1`. Energies are recomputed from the assignments.
 """
 
+import contextlib
 import math
 import multiprocessing
 import os
@@ -40,13 +41,16 @@ def with_toulbar2(model, path, limit, vac):
     started = time.process_time()
     problem.Read(str(path))
     loaded = time.process_time()
-    try:
+    with contextlib.suppress(problem.SolverOut):
         problem.Solve(timeLimit=limit)
-    except problem.SolverOut:
-        problem.Limit = "time"
     seconds, solutions = time.process_time() - loaded, problem.GetSolutions()
     energy = model.graph(path).energy(solutions[-1][1]) if solutions else math.inf
-    return Run(loaded - started, seconds, problem.Limit is None and seconds < limit, energy)
+    return Run(
+        loaded - started,
+        seconds,
+        bool(solutions) and problem.GetDDualBound() >= problem.GetUB() - 1e-6,
+        energy,
+    )
 
 
 def forked(function, *arguments):
@@ -83,7 +87,9 @@ def report(family, results):
 
 def main():
     parser = arguments(__doc__)
-    parser.add_argument("--time-limit", type=int, help="seconds; by default 10 for side chains and 1 for the rest")
+    parser.add_argument(
+        "--time-limit", type=int, help="seconds; by default 10 for side chains and 1 for the rest"
+    )
     options = parser.parse_args()
     families = defaultdict(list)
     for model in selected(options):

@@ -34,7 +34,9 @@ def pyagrum_network(graph):
     for child, own in enumerate(graph.split(graph.unary)):
         network.cpt(child).fillWith(np.exp(-own).tolist())
     for factor in range(graph.factor_count):
-        child, *parents = scope = graph.scopes[graph.scope_starts[factor] : graph.scope_starts[factor + 1]].tolist()
+        child, *parents = scope = graph.scopes[
+            graph.scope_starts[factor] : graph.scope_starts[factor + 1]
+        ].tolist()
         for parent in parents:
             network.addArc(parent, child)
         table = graph.tables[graph.table_starts[factor] : graph.table_starts[factor + 1]]
@@ -60,7 +62,10 @@ def main():
         theirs, their_time = np.nan, np.nan
         if importlib.util.find_spec("pyagrum"):
             theirs, their_time = timed(with_pyagrum, pyagrum_network(graph))
-        times = (f"{1e3 * seconds:.3g}" if seconds < 1 else f"{1e3 * seconds:.0f}" for seconds in (our_time, their_time))
+        times = (
+            f"{1e3 * seconds:.3g}" if seconds < 1 else f"{1e3 * seconds:.0f}"
+            for seconds in (our_time, their_time)
+        )
         print_row(model.name, *times, f"{their_time / our_time:.1f}", f"{np.abs(ours - theirs).max():.0e}")
 
 

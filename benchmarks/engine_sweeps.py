@@ -1,6 +1,6 @@
 """The CPU time of a belief propagation sweep beside PGMax's, on one core.
 
-PGMax 0.6.1 needs jax 0.6.2 and is large, so give it an environment of its own; without it, only maxprod is timed.
+PGMax 0.6.1 needs jax 0.6.2 and is large, so give it its own environment. Without it, only maxprod is timed.
 PGMax is timed warm, compiled and with its graph built. maxprod's time is its whole call, set-up included.
 """
 
@@ -42,7 +42,9 @@ def pgmax_graph(graph):
         logs = np.array([tables[edge].reshape(shape) for edge in alike])
         model.add_factors(fgroup.PairwiseFactorGroup(variables_for_factors=pairs, log_potential_matrix=logs))
     evidence = np.zeros((graph.variable_count, graph.state_counts.max()))
-    evidence[np.arange(evidence.shape[1]) < graph.state_counts[:, None]] = -np.minimum(graph.unary, ENERGY_CAP)
+    evidence[np.arange(evidence.shape[1]) < graph.state_counts[:, None]] = -np.minimum(
+        graph.unary, ENERGY_CAP
+    )
     return model, {variables: evidence}
 
 
@@ -65,7 +67,10 @@ def main():
     for model in selected(options):
         graph = model.graph()
         peer = pgmax_graph(graph) if importlib.util.find_spec("pgmax") else None
-        for name, algorithm, temperature in [("max-product", max_product, 0.0), ("sum-product", sum_product, 1.0)]:
+        for name, algorithm, temperature in [
+            ("max-product", max_product, 0.0),
+            ("sum-product", sum_product, 1.0),
+        ]:
             ours, theirs = with_maxprod(graph, algorithm), with_pgmax(*peer, temperature) if peer else np.nan
             print_row(model.name, name, f"{1e3 * ours:.3g}", f"{1e3 * theirs:.3g}", f"{theirs / ours:.1f}")
 

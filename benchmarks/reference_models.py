@@ -44,7 +44,9 @@ class Model:
 
 def arguments(description, select=""):
     parser = argparse.ArgumentParser(description=description)
-    parser.add_argument("--models", type=Path, default=Path(os.environ.get("MAXPROD_SHARED", ""), "data/models"))
+    parser.add_argument(
+        "--models", type=Path, default=Path(os.environ.get("MAXPROD_SHARED", ""), "data/models")
+    )
     parser.add_argument("--select", default=select, help="a regular expression for FAMILY/NAME")
     return parser
 
@@ -52,7 +54,9 @@ def arguments(description, select=""):
 def selected(options):
     with (options.models / "reference.tsv").open() as stream:
         rows = list(csv.DictReader(stream, delimiter="\t"))
-    return [Model(options.models / row["model"], row) for row in rows if re.search(options.select, row["model"])]
+    return [
+        Model(options.models / row["model"], row) for row in rows if re.search(options.select, row["model"])
+    ]
 
 
 def print_row(*cells):

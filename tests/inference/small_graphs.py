@@ -8,8 +8,8 @@ from maxprod.inference import FactorGraph
 from maxprod.inference.brute_force import energy_table
 
 
-def _with_tables(generator, counts, scopes):
-    tied, forbidden = generator.random() < 0.5, generator.choice([0, 0, 0.05, 0.25])
+def _with_tables(generator, counts, scopes, forbidden=0.25):
+    tied, forbidden = generator.random() < 0.5, generator.choice([0, 0, forbidden / 5, forbidden])
     size = sum(int(np.prod(counts[list(scope)])) for scope in scopes)
     tables = generator.integers(-1, 2, size) * 0.7 if tied else generator.normal(size=size)
     tables[generator.random(size) < forbidden] = np.inf
@@ -33,6 +33,16 @@ def frustrated(seed):
     counts = generator.integers(2, 4, 9)
     scopes = [pair for pair in itertools.combinations(range(9), 2) if generator.random() < 0.3 + seed % 5 / 7]
     return _with_tables(generator, counts, [*scopes, *[generator.permutation(9)[:3]] * (seed % 2)])
+
+
+def ribbon(seed, size=60):
+    """Too large to enumerate but narrow, and frustrated only in patches, as proteins are."""
+    generator = np.random.default_rng(seed)
+    counts = generator.integers(2, 4, size)
+    pairs = [(first, second) for first in range(size) for second in range(first + 1, min(first + 6, size))]
+    scopes = [pair for pair in pairs if generator.random() < (0.9 if pair[0] % 30 < 8 else 0.25)]
+    triples = [generator.permutation(4)[:3] + generator.integers(size - 4) for _ in range(seed % 3)]
+    return _with_tables(generator, counts, scopes + triples, forbidden=0.01)
 
 
 def forest(seed, max_arity=3, max_states=4, size=7):

@@ -1,13 +1,22 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
-from inference.small_graphs import frustrated, loopy
+from inference.small_graphs import frustrated, loopy, ribbon
 
-from maxprod.inference import Budget, eliminate_dead_ends
+from maxprod.inference import Budget, eliminate_dead_ends, solve
 from maxprod.inference.brute_force import energy_table
 from maxprod.inference.dual import Dual
 from maxprod.inference.exact import Tuning, exact
 
-NO_SHORT_CUTS = Tuning(narrow_cells=4, cells_before_branching=4, cells_in_a_branch=4, thinning_cells=9, smallest_with_core=3, patience=0)
+NO_SHORT_CUTS = Tuning(
+    narrow_cells=4,
+    cells_before_branching=4,
+    cells_in_a_branch=4,
+    thinning_cells=9,
+    smallest_with_core=3,
+    patience=0,
+)
 
 
 @pytest.mark.parametrize("make", [loopy, frustrated])
@@ -19,6 +28,15 @@ def test_proves_the_true_optimum(make, tuning):
         assert solution.optimal
         assert solution.energy == pytest.approx(energies.min())
         assert solution.energy == pytest.approx(energies[tuple(solution.assignment)])
+
+
+@pytest.mark.parametrize("thinning_cells", [1, 20])
+def test_cores_and_branching_agree_with_the_junction_tree(thinning_cells):
+    tuning = replace(NO_SHORT_CUTS, narrow_cells=100, cells_in_a_branch=300, thinning_cells=thinning_cells)
+    for graph in map(ribbon, range(20)):
+        solution = exact(graph, tuning=tuning)
+        assert solution.optimal
+        assert solution.energy == pytest.approx(solve(graph, "junction-tree").energy, abs=1e-8)
 
 
 def test_a_work_limit_gives_the_same_true_bound_every_time():

@@ -26,7 +26,7 @@ variable b { // the child
 """
 FILES = {
     "m.uai": "BAYES\n2\n2 3\n2\n1 0\n2 1 0\n\n2\n0.25 0.75\n6\n0.1 0\n2e-1 .4\n0.7 0.6\n",
-    "m.fg": "# sparse\n2\n\n1\n4\n2\n2\n0 0.25\n1 0.75\n\n2\n4 9\n2 3\n5\n0 0.1\n2 0.2\n3 0.4\n5 0.6\n4 0.7\n",
+    "m.fg": "#\n2\n\n1\n4\n2\n2\n0 0.25\n1 0.75\n\n2\n4 9\n2 3\n5\n0 0.1\n2 0.2\n3 0.4\n5 0.6\n4 0.7\n",
     "m.bif": BIF_VARIABLES + "probability ( b | a ) {\n (no) 0, 0.4, 0.6;\n (yes) 0.1, 0.2, 0.7;\n}\n",
     "table.bif": BIF_VARIABLES + 'probability ( "b" "a" ) { table 0.1 0 0.2 0.4 0.7 0.6; }',
     "default.bif": BIF_VARIABLES + "probability ( b | a ) { default 0, 0.4, 0.6; (yes) 0.1, 0.2, 0.7; }",

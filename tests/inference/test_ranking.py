@@ -1,6 +1,6 @@
 import numpy as np
 import pytest
-from inference.small_graphs import frustrated, loopy
+from inference.small_graphs import frustrated, loopy, ribbon
 
 from maxprod.inference import m_best
 from maxprod.inference.brute_force import energy_table
@@ -17,6 +17,12 @@ def test_lists_the_lowest_in_order(make, seeds, max_tree_cells):
             item.optimal and item.energy == pytest.approx(energies[*item.assignment]) for item in found
         )
         assert len({item.assignment.tobytes() for item in found}) == len(found)
+
+
+def test_splitting_a_wide_graph_gives_the_junction_trees_list():
+    for graph in map(ribbon, range(6)):
+        split, whole = ([item.energy for item in m_best(graph, 6, max_tree_cells=cells)] for cells in (300, 1e7))
+        assert split == pytest.approx(whole, abs=1e-8)
 
 
 def test_ranks_are_proved_only_where_they_are_right():

@@ -45,7 +45,8 @@ _FILE = click.Path(path_type=Path)
     "--time-limit",
     type=click.FloatRange(min=0),
     metavar="SECONDS",
-    help=f"Then give the best answer so far, as Ctrl-C does. The exact search has {SEARCH_SECONDS} s by default; inf lifts that.",
+    help="Then give the best answer so far, as Ctrl-C does. "
+    f"The exact search has {SEARCH_SECONDS} s by default; inf lifts that.",
 )
 @click.option(
     "--memory-limit",
@@ -137,7 +138,8 @@ def _lines(report: Report) -> Iterator[str]:
             yield "marginals:"
             for variable, row in enumerate(value):
                 labels = state_names[variable] if state_names else range(len(row))
-                yield f"  {names[variable] if names else variable}: {_text(dict(zip(labels, row, strict=True)))}"
+                shares = _text(dict(zip(labels, row, strict=True)))
+                yield f"  {names[variable] if names else variable}: {shares}"
         elif key == "assignment" and names and state_names:
             states = (labels[state] for labels, state in zip(state_names, value, strict=True))
             yield f"assignment: {_text(dict(zip(names, states, strict=True)))}"

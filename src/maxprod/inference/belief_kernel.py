@@ -1,4 +1,4 @@
-# mypy: disable-error-code="untyped-decorator, no-any-return, valid-type"
+# mypy: disable-error-code="untyped-decorator, no-any-return, valid-type, attr-defined"
 # cython: infer_types=True
 """Loopy belief propagation on factors of any arity, in the energy domain.
 
@@ -18,7 +18,7 @@ from cython.cimports.maxprod.inference.layout_kernel import Layout
 # Hard constraints around a loop can double a message on every sweep.
 _MESSAGE_CAP = cython.declare(cython.double, 1e100)
 
-Best = cython.struct(state=cython.Py_ssize_t, energy=cython.double, runner_up=cython.double)
+Best = cython.struct(energy=cython.double, runner_up=cython.double)
 
 
 @cython.cfunc
@@ -26,13 +26,10 @@ Best = cython.struct(state=cython.Py_ssize_t, energy=cython.double, runner_up=cy
 @cython.nogil
 @cython.exceptval(check=False)
 def _best(energies: cython.p_double, count: cython.Py_ssize_t) -> Best:
-    best: Best = Best(0, INFINITY, INFINITY)
+    best: Best = Best(INFINITY, INFINITY)
     for state in range(count):
-        if energies[state] < best.runner_up:
-            if energies[state] < best.energy:
-                best = Best(state, energies[state], best.energy)
-            else:
-                best.runner_up = energies[state]
+        best.runner_up = min(best.runner_up, max(best.energy, energies[state]))
+        best.energy = min(best.energy, energies[state])
     return best
 
 
@@ -52,6 +49,32 @@ def _least_sum(
     return min(even, odd)
 
 
+@cython.cfunc
+@cython.inline
+@cython.nogil
+@cython.exceptval(check=False)
+def _least(energies: cython.p_double, count: cython.Py_ssize_t) -> cython.double:
+    even: cython.double = energies[count - 1]
+    odd: cython.double = INFINITY
+    for pair in range(count >> 1):
+        even, odd = min(even, energies[2 * pair]), min(odd, energies[2 * pair + 1])
+    return min(even, odd)
+
+
+@cython.cfunc
+@cython.inline
+@cython.nogil
+@cython.exceptval(check=False)
+def _send_binary(
+    belief: cython.p_double, message: cython.p_double, lean: cython.double, rate: cython.double
+) -> cython.double:
+    """Move a message toward favouring state 0 by `lean`, and return how far off it was."""
+    step = lean - (message[1] - message[0])
+    message[1] += rate * step
+    belief[1] += rate * step
+    return fabs(step)
+
+
 @cython.final
 @cython.cclass
 class Messages:
@@ -60,19 +83,27 @@ class Messages:
     graph: Layout
     soft: cython.bint
     impossible = cython.declare(cython.bint, visibility="readonly")
+    rate: cython.double  # 1 - damping
+    tolerance: cython.double
+    moved: cython.Py_ssize_t
+    finished: cython.uchar[::1]  # factors whose variables are all fixed
     beliefs: cython.double[::1]
     messages: cython.double[::1]
     floors: cython.double[::1]  # the least cell for each state of each slot
     cavity: cython.double[::1]
     fresh: cython.double[::1]
+    best_states: cython.Py_ssize_t[::1]
+    best_lines: cython.double[::1]
     joint: cython.double[::1]
     weights: cython.double[::1]
 
     def __init__(self, graph: Layout, beliefs: Any, messages: Any, soft: cython.bint) -> None:
         self.graph, self.beliefs, self.messages, self.soft = graph, beliefs, messages, soft
+        self.rate, self.best_states = 1, np.full(graph.scopes.shape[0], -1, np.intp)
+        self.finished = np.zeros(graph.factor_count, np.uint8)
         self.cavity, self.fresh = np.empty((2, graph.largest_message))
         self.joint, self.weights = np.empty((2, graph.largest_table))
-        self.floors = np.empty(0 if soft else graph.message_size)
+        self.floors, self.best_lines = np.empty((2, 0 if soft else graph.message_size))
         with cython.nogil:
             for slot in range(0 if soft else graph.scopes.shape[0]):
                 table = cython.address(graph.tables[graph.table_starts[graph.factor_of[slot]]])
@@ -80,102 +111,138 @@ class Messages:
 
     def sweep(self, backward: cython.bint, damping: float, tolerance: float) -> bool:
         """Update every factor once. True if no message changed by more than `tolerance`."""
-        change: cython.double = 0
+        self.rate, self.tolerance, self.moved = 1 - damping, tolerance, 0
         with cython.nogil:
             for step in range(self.graph.factor_count):
                 factor = self.graph.factor_count - 1 - step if backward else step
-                change = max(change, self.update(factor, damping))
-        return change <= tolerance
+                if self.finished[factor]:
+                    continue
+                if self.soft or self.graph.scope_starts[factor + 1] - self.graph.scope_starts[factor] > 2:
+                    self._update(factor)
+                elif not self._update_binary_pair(factor):
+                    self._update_pair(factor)
+        self.rate = 1
+        return self.moved == 0
+
+    @cython.cfunc
+    @cython.nogil
+    @cython.exceptval(check=False)
+    def _update(self, factor: cython.Py_ssize_t) -> cython.void:
+        first, end = self.graph.scope_starts[factor], self.graph.scope_starts[factor + 1]
+        base = self.graph.message_starts[first]
+        for slot in range(first, end):
+            self._take_cavity(slot, self.graph.message_starts[slot] - base)
+        self._marginalise(factor)
+        for state in range(self.graph.message_starts[end] - base):
+            if self.cavity[state] < INFINITY:
+                self.fresh[state] -= self.cavity[state]
+        for slot in range(first, end):
+            self._send(slot, self.graph.message_starts[slot] - base)
 
     @cython.cfunc
     @cython.inline
     @cython.nogil
     @cython.exceptval(check=False)
-    def update(self, factor: cython.Py_ssize_t, damping: cython.double) -> cython.double:
-        first, end = self.graph.scope_starts[factor], self.graph.scope_starts[factor + 1]
-        base = self.graph.message_starts[first]
-        if end - first == 2 and not self.soft:
-            rows = self.graph.message_starts[first + 1] - base
-            columns = self.graph.stride_of[first]
-            if rows == 2 and columns == 2:
-                return self._update_pair(factor, damping, 2, 2)
-            return self._update_pair(factor, damping, rows, columns)
-        for slot in range(first, end):
-            offset = self.graph.message_starts[slot] - base
-            self._take_cavity(slot, offset, self.graph.state_counts[self.graph.scopes[slot]])
-        self._marginalise(factor)
-        change: cython.double = 0
-        for slot in range(first, end):
-            offset = self.graph.message_starts[slot] - base
-            count = self.graph.state_counts[self.graph.scopes[slot]]
-            for state in range(offset, offset + count):
-                if self.cavity[state] < INFINITY:
-                    self.fresh[state] -= self.cavity[state]
-            change = max(change, self._send(slot, offset, count, damping))
-        return change
+    def _update_binary_pair(self, factor: cython.Py_ssize_t) -> cython.bint:
+        """Max-product on a 2 x 2 table, in registers. False, with nothing changed, for any other case."""
+        slot, cell = self.graph.scope_starts[factor], self.graph.table_starts[factor]
+        if self.graph.table_starts[factor + 1] - cell != 4 or self.graph.stride_of[slot] != 2:
+            return False
+        table = cython.address(self.graph.tables[cell])
+        message = cython.address(self.messages[self.graph.message_starts[slot]])
+        first = cython.address(self.beliefs[self.graph.state_starts[self.graph.scopes[slot]]])
+        second = cython.address(self.beliefs[self.graph.state_starts[self.graph.scopes[slot + 1]]])
+        first_lean = (first[1] - message[1]) - (first[0] - message[0])
+        second_lean = (second[1] - message[3]) - (second[0] - message[2])
+        to_first = min(table[2], table[3] + second_lean) - min(table[0], table[1] + second_lean)
+        to_second = min(table[1], table[3] + first_lean) - min(table[0], table[2] + first_lean)
+        if not fabs(first_lean) + fabs(second_lean) + fabs(to_first) + fabs(to_second) < _MESSAGE_CAP:
+            return False
+        rate, tolerance = self.rate, self.tolerance
+        self.moved += _send_binary(first, message, to_first, rate) > tolerance
+        self.moved += _send_binary(second, message + 2, to_second, rate) > tolerance
+        return True
 
     @cython.cfunc
     @cython.nogil
     @cython.exceptval(check=False)
     def pin(self, fixed: cython.Py_ssize_t, state: cython.Py_ssize_t) -> cython.void:
-        """Update a factor one of whose variables has just been fixed. A pair needs only one line of its table."""
+        """Update the factor of a slot that has just been fixed. A pair needs only one line of its table."""
         factor = self.graph.factor_of[fixed]
         first = self.graph.scope_starts[factor]
         if self.graph.scope_starts[factor + 1] - first > 2:
-            self.update(factor, 0)
+            self._update(factor)
             return
         slot = first + 1 if fixed == first else first
         count = self.graph.state_counts[self.graph.scopes[slot]]
         line = self.graph.table_starts[factor] + state * self.graph.stride_of[fixed]
-        self._take_cavity(slot, 0, count)
+        self._take_cavity(slot, 0)
         for other in range(count):
             self.fresh[other] = self.graph.tables[line + other * self.graph.stride_of[slot]]
-        self._send(slot, 0, count, 0)
+        self._send(slot, 0)
 
     @cython.cfunc
     @cython.inline
     @cython.nogil
     @cython.exceptval(check=False)
-    def _update_pair(
-        self,
-        factor: cython.Py_ssize_t,
-        damping: cython.double,
-        rows: cython.Py_ssize_t,
-        columns: cython.Py_ssize_t,
-    ) -> cython.double:
+    def _update_pair(self, factor: cython.Py_ssize_t) -> cython.void:
+        """Max-product on any pair."""
         slot = self.graph.scope_starts[factor]
-        table = cython.address(self.graph.tables[self.graph.table_starts[factor]])
-        cavity, fresh = cython.address(self.cavity[0]), cython.address(self.fresh[0])
-        self._take_cavity(slot, 0, rows)
-        self._take_cavity(slot + 1, rows, columns)
-        if rows * columns <= 16:
-            for row in range(rows):
-                fresh[row] = _least_sum(table + row * columns, 1, cavity + rows, columns)
-            for column in range(columns):
-                fresh[rows + column] = _least_sum(table + column, columns, cavity, rows)
-        else:
-            # A line needs no scan if the other side's best state beats all that its runner-up could do.
-            floors = cython.address(self.floors[self.graph.message_starts[slot]])
-            best = _best(cavity + rows, columns)
-            for row in range(rows):
-                fresh[row] = table[row * columns + best.state] + best.energy
-                if fresh[row] > floors[row] + best.runner_up and cavity[row] < INFINITY:
-                    fresh[row] = _least_sum(table + row * columns, 1, cavity + rows, columns)
-            best = _best(cavity, rows)
-            for column in range(columns):
-                state = rows + column
-                fresh[state] = table[best.state * columns + column] + best.energy
-                if fresh[state] > floors[state] + best.runner_up and cavity[state] < INFINITY:
-                    fresh[state] = _least_sum(table + column, columns, cavity, rows)
-        return max(self._send(slot, 0, rows, damping), self._send(slot + 1, rows, columns, damping))
+        rows = self.graph.state_counts[self.graph.scopes[slot]]
+        self._take_cavity(slot, 0)
+        self._take_cavity(slot + 1, rows)
+        self._least_sums(slot, 0, slot + 1, rows)
+        self._least_sums(slot + 1, rows, slot, 0)
+        self._send(slot, 0)
+        self._send(slot + 1, rows)
 
     @cython.cfunc
     @cython.inline
     @cython.nogil
     @cython.exceptval(check=False)
-    def _take_cavity(
-        self, slot: cython.Py_ssize_t, offset: cython.Py_ssize_t, count: cython.Py_ssize_t
+    def _least_sums(
+        self,
+        slot: cython.Py_ssize_t,
+        offset: cython.Py_ssize_t,
+        other: cython.Py_ssize_t,
+        other_offset: cython.Py_ssize_t,
     ) -> cython.void:
+        """fresh = min(table + the other side's cavity), mostly without reading the table.
+
+        The other side's best state usually beats all that its runner-up could do, and seldom changes between
+        sweeps, so its line of the table is kept at hand.
+        """
+        count, stride = self.graph.state_counts[self.graph.scopes[slot]], self.graph.stride_of[slot]
+        other_count, other_stride = (
+            self.graph.state_counts[self.graph.scopes[other]],
+            self.graph.stride_of[other],
+        )
+        table = cython.address(self.graph.tables[self.graph.table_starts[self.graph.factor_of[slot]]])
+        cavity, fresh = cython.address(self.cavity[other_offset]), cython.address(self.fresh[offset])
+        line = cython.address(self.best_lines[self.graph.message_starts[slot]])
+        floors = cython.address(self.floors[self.graph.message_starts[slot]])
+        best, chosen = _best(cavity, other_count), self.best_states[slot]
+        if chosen < 0 or cavity[chosen] > best.energy:
+            chosen = 0
+            while cavity[chosen] > best.energy:
+                chosen += 1
+            self.best_states[slot] = chosen
+            for state in range(count):
+                line[state] = table[state * stride + chosen * other_stride]
+        doubtful: cython.Py_ssize_t = 0
+        for state in range(count):
+            fresh[state] = line[state] + best.energy
+            doubtful += fresh[state] > floors[state] + best.runner_up
+        for state in range(count if doubtful else 0):
+            if fresh[state] > floors[state] + best.runner_up:
+                fresh[state] = _least_sum(table + state * stride, other_stride, cavity, other_count)
+
+    @cython.cfunc
+    @cython.inline
+    @cython.nogil
+    @cython.exceptval(check=False)
+    def _take_cavity(self, slot: cython.Py_ssize_t, offset: cython.Py_ssize_t) -> cython.void:
+        count = self.graph.state_counts[self.graph.scopes[slot]]
         belief = cython.address(self.beliefs[self.graph.state_starts[self.graph.scopes[slot]]])
         message = cython.address(self.messages[self.graph.message_starts[slot]])
         cavity = cython.address(self.cavity[offset])
@@ -193,7 +260,7 @@ class Messages:
         self.graph.combine(factor, cython.address(self.cavity[0]), joint)
         lowest: cython.double = 0
         if self.soft:
-            lowest = _best(joint, size).energy
+            lowest = _least(joint, size)
             for cell in range(size):
                 self.weights[cell] = exp(lowest - joint[cell]) if joint[cell] < lowest + 700 else 0
         for slot in range(first, end):
@@ -227,35 +294,29 @@ class Messages:
     @cython.inline
     @cython.nogil
     @cython.exceptval(check=False)
-    def _send(
-        self,
-        slot: cython.Py_ssize_t,
-        offset: cython.Py_ssize_t,
-        count: cython.Py_ssize_t,
-        damping: cython.double,
-    ) -> cython.double:
-        """Replace the slot's message by the fresh one, and return the largest change."""
+    def _send(self, slot: cython.Py_ssize_t, offset: cython.Py_ssize_t) -> cython.void:
+        """Move the slot's message toward the fresh one. Written without branches, so that it vectorises."""
+        count = self.graph.state_counts[self.graph.scopes[slot]]
         belief = cython.address(self.beliefs[self.graph.state_starts[self.graph.scopes[slot]]])
         message = cython.address(self.messages[self.graph.message_starts[slot]])
         cavity, fresh = cython.address(self.cavity[offset]), cython.address(self.fresh[offset])
-        lowest: cython.double = INFINITY
         for state in range(count):
-            lowest = min(lowest, fresh[state] if cavity[state] < INFINITY else INFINITY)
+            given = fresh[state]
+            fresh[state] = given if cavity[state] < INFINITY else INFINITY
+        lowest = _least(fresh, count)
         if lowest == INFINITY:
             self.impossible = True
-            return 0
-        change: cython.double = 0
+            return
+        rate, tolerance, cap = self.rate, self.tolerance, _MESSAGE_CAP
+        moved: cython.Py_ssize_t = 0
         for state in range(count):
-            if cavity[state] == INFINITY:
-                continue
-            if fresh[state] == INFINITY:
-                belief[state] = change = INFINITY
-                continue
-            step = min(fresh[state] - lowest, _MESSAGE_CAP) - message[state]
-            message[state] += (1 - damping) * step
-            belief[state] = cavity[state] + message[state]
-            change = max(change, fabs(step))
-        return change
+            given, old, own = fresh[state], message[state], cavity[state]
+            step = min(given - lowest, cap) - old
+            new = old + rate * step
+            moved += (fabs(step) > tolerance) & (own < INFINITY)
+            message[state] = new if given < INFINITY else old
+            belief[state] = own + new if given < INFINITY else INFINITY
+        self.moved += moved
 
 
 @cython.final
@@ -359,3 +420,4 @@ class Decoder:
             elif grow and self.listed[other] == 0:
                 self.frontier[self.frontier_end], self.listed[other] = other, 1
                 self.frontier_end += 1
+        self.run.finished[factor] = not updated

@@ -81,7 +81,8 @@ class Beliefs:
 
 
 def entropy_terms(shares: NDArray[np.floating]) -> Floats:
-    return -shares * np.log(np.maximum(shares, 1e-300, dtype=np.float64))
+    terms: Floats = -shares * np.log(np.maximum(shares, 1e-300, dtype=np.float64))
+    return terms
 
 
 def expectation(shares: NDArray[np.floating], energies: NDArray[np.floating]) -> float:

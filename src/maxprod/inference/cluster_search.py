@@ -1,8 +1,8 @@
 """A reimplementation of the original SCWRL search (Bower, Cohen and Dunbrack 1997), for any graph.
 
-Every variable starts at its best state on its own. Variables that clash form clusters. Each cluster is searched
-exhaustively with all else held, and grows by the variables that it then clashes with. A cluster with too many
-combinations is split at its best-connected variable.
+Every variable starts at its best state on its own. Variables that clash form clusters. Each cluster is
+searched exhaustively with all else held, and grows by the variables that it then clashes with. A cluster with
+too many combinations is split at its best-connected variable.
 """
 
 import numpy as np
@@ -52,9 +52,9 @@ class _Clusters:
         return states
 
     def _split(self, cluster: FactorGraph, start: Ints, *, explore: bool) -> Ints:
-        """Try each state of the first keystone. Later ones keep theirs, or the search would be exponential."""
+        """Try each state of the first keystone. Later ones keep theirs, or this would be exponential."""
         keystones = np.argsort(-cluster.degrees, kind="stable")[: 1 + len(start) // 20]
-        held, trial, first = np.isin(np.arange(len(start)), keystones), start.copy(), keystones[0]
+        held, trial, first = np.bincount(keystones, minlength=len(start)) > 0, start.copy(), keystones[0]
         explore = explore and len(start) <= _LARGEST_TO_EXPLORE
         candidates = [start]
         for state in range(cluster.state_counts[first]) if explore else [start[first]]:

@@ -212,7 +212,9 @@ class Search:
             dual.funnel(core)
             if dual.bound >= limit:
                 return replace(best, bound=dual.bound), np.full(len(core), dual.bound)
-            inner = self.solve(subgraph(dual.rewritten(), variables), assignment[variables], limit - dual.bound)
+            inner = self.solve(
+                subgraph(dual.rewritten(), variables), assignment[variables], limit - dual.bound
+            )
             assignment, inner_bound = np.full(len(core), -1), inner.bound
             assignment[variables] = inner.assignment
             assignment = dual.decode(assignment)

@@ -18,7 +18,7 @@ _DEFAULT_WORK = 2e9  # what is left is often beyond any exhaustive search
 
 def search_exhaustively(graph: FactorGraph, start: Ints, budget: Budget) -> tuple[Ints, bool]:
     """The best configuration found, never worse than `start`, and whether the search finished."""
-    order = graph.layout.breadth_first(graph.degrees.argmax(keepdims=True))[0]
+    order = graph.layout.breadth_first(np.array([graph.degrees.argmax()]))[0]
     depths = reduce_rows(np.maximum, order.argsort()[graph.scopes], graph.scope_starts)
     lowest = reduce_rows(np.minimum, graph.unary, graph.state_starts)[order]
     lowest += np.bincount(depths, reduce_rows(np.minimum, graph.tables, graph.table_starts), len(order))
@@ -34,7 +34,7 @@ def search_exhaustively(graph: FactorGraph, start: Ints, budget: Budget) -> tupl
 
 
 def dead_end_search(graph: FactorGraph, *, budget: Budget | None = None) -> Solution:
-    """A proved optimum if the search finishes. Without a limit from the caller, it gives up within seconds."""
+    """A proved optimum if the search finishes. Given no limit, it gives up within seconds."""
     budget = budget or Budget()
     if budget.unlimited:
         budget.work_left = _DEFAULT_WORK

@@ -1,7 +1,7 @@
 """Yanover and Weiss's generalized belief propagation.
 
-Two clusters each hold every variable. One has the factors whose variables are numbered less than `band` apart,
-the other the rest. Each is solved by junction tree, and they exchange messages over single variables:
+Two clusters each hold every variable. One has the factors whose variables are numbered less than `band`
+apart, the other the rest. Each is solved by junction tree, and they exchange messages over single variables:
 
     message(cluster) = the cluster's marginals, with the cavity as its unary energies, less that cavity
 """
@@ -97,7 +97,8 @@ class _Run:
 
 def _narrow_plans(graph: FactorGraph, factors: Ints, max_clique_cells: float) -> list[Plan]:
     """Plans for clusters that share out the `factors`: each takes those that avoid a cutset of the rest."""
-    variables, plans = np.arange(graph.variable_count), []
+    variables = np.arange(graph.variable_count)
+    plans: list[Plan] = []
     while True:
         cluster = subgraph(graph, variables, factors)
         cut = greedy_plan(cluster, max(max_clique_cells, cluster.layout.largest_table), cutset=True)
@@ -106,7 +107,7 @@ def _narrow_plans(graph: FactorGraph, factors: Ints, max_clique_cells: float) ->
         deferred = reduce_rows(np.logical_or, cut.left_over()[cluster.scopes], cluster.scope_starts)
         deferred[0] &= not deferred.all()
         narrow = subgraph(graph, variables, factors[~deferred])
-        plans.append(greedy_plan(narrow, np.inf, noise=cut.ranks() * 1.0, ranked=True))
+        plans.append(greedy_plan(narrow, np.inf, noise=cut.ranks().astype(float), ranked=True))
         factors = factors[deferred]
 
 

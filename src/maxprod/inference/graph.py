@@ -84,6 +84,7 @@ class FactorGraph:
         """A graph from factors of any arity, with their `scopes` and row-major `tables` concatenated.
 
         Factors over one variable join `unary`, and those over none join `constant`.
+        The `tables` may be used in place, so leave them unchanged.
         """
         counts, lengths = _state_counts(state_counts), _integers(arities, "arities")
         members = _variables(scopes, len(counts))
@@ -95,6 +96,7 @@ class FactorGraph:
         if unary is not None:
             own += _energies(unary, len(own), "unary")
         firsts, single, joint = starts_of(sizes)[:-1], lengths == 1, lengths > 1
+        joint_come_last = (joint[1:] >= joint[:-1]).all()  # as in most files, and then nothing is copied
         owners = members[single.repeat(lengths)]
         np.add.at(
             own, spans(starts_of(counts)[owners], sizes[single]), cells[spans(firsts[single], sizes[single])]
@@ -105,7 +107,7 @@ class FactorGraph:
             starts_of(lengths[joint]),
             members[joint.repeat(lengths)],
             starts_of(sizes[joint]),
-            cells if joint.all() else cells[joint.repeat(sizes)],
+            cells[len(cells) - sizes[joint].sum() :] if joint_come_last else cells[joint.repeat(sizes)],
             float(cells[firsts[lengths == 0]].sum(dtype=np.float64)),
         )
 
@@ -259,8 +261,8 @@ def _variables(given: ArrayLike, count: int) -> Ints:
 
 
 def _energies(given: ArrayLike, size: int, what: str) -> NDArray[np.floating]:
-    values = np.asarray(given)
-    values = np.ascontiguousarray(values, np.float32 if values.dtype == np.float32 else np.float64).ravel()
+    dtype: Any = np.float32 if getattr(given, "dtype", None) == np.float32 else np.float64
+    values: NDArray[np.floating] = np.ascontiguousarray(given, dtype).ravel()
     if len(values) != size:
         raise InputError(f"{what} must hold {size} energies, not {len(values)}")
     if not values.min(initial=0) > -np.inf:

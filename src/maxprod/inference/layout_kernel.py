@@ -1,9 +1,10 @@
-# mypy: disable-error-code="untyped-decorator, no-any-return, valid-type"
+# mypy: disable-error-code="untyped-decorator, no-any-return, valid-type, no-untyped-def, no-untyped-call"
 # cython: infer_types=True
 """A factor graph as kernels read it, and the table operations that they share.
 
 A *slot* is one position in one factor's scope: an index into `scopes`. Each slot has a message, with one
-entry for each state of its variable. A factor's messages are adjacent.
+entry for each state of its variable. A factor's messages are adjacent. The types of the attributes, and of
+the methods that kernels call, are in layout_kernel.pxd.
 """
 
 from typing import Any

@@ -11,7 +11,7 @@ from cython.cimports.maxprod.inference.layout_kernel import Layout
 def move_each(graph: Layout, states: cython.Py_ssize_t[::1], energies: cython.double[::1]) -> int:
     """Move each variable to its best state given the others, and count the moves.
 
-    `energies` holds the unary energies on entry, and is used up. With Gumbel noise in it, this is Gibbs sampling.
+    `energies` starts as the unary energies and is used up. With Gumbel noise in it, this is Gibbs sampling.
     """
     moves: cython.Py_ssize_t = 0
     with cython.nogil:

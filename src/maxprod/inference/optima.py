@@ -111,7 +111,7 @@ class TreeOptima:
                 ways *= self._ways[child].reshape(
                     [counts[v] if v in self._separators[child] else 1 for v in axes]
                 )
-            self._tied.append(tied)
+            self._tied.append(np.moveaxis(tied, 0, -1))
             self._ways.append(np.asarray(ways.sum(axis=0), integer))
         self.count = int(self._ways[-1].item())
 
@@ -121,7 +121,7 @@ class TreeOptima:
         while pending:
             step, index = pending.pop()
             variable, children = self._order[step], self._children[step]
-            for state in self._tied[step][(slice(None), *self._context(step, chosen))].nonzero()[0].tolist():
+            for state in self._tied[step][tuple(self._context(step, chosen))].nonzero()[0].tolist():
                 chosen[variable] = state
                 ways = [self._ways[child].item(*self._context(child, chosen)) for child in children]
                 if index < math.prod(ways):

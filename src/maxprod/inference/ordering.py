@@ -113,7 +113,7 @@ def hold_cutset(
     """Hold enough variables at `assignment` to make the rest narrow, and plan the rest."""
     cut = greedy_plan(graph, max_clique_cells, noise=noise, cutset=True)
     rest = condition(graph, cut.left_over(), assignment)
-    plan = greedy_plan(rest.graph, math.inf, noise=cut.ranks()[rest.variables] * 1.0, ranked=True)
+    plan = greedy_plan(rest.graph, math.inf, noise=cut.ranks()[rest.variables].astype(float), ranked=True)
     return rest, replace(plan, work=plan.work + cut.work + len(graph.tables))
 
 

@@ -1,4 +1,4 @@
-# mypy: disable-error-code="untyped-decorator, no-any-return, valid-type"
+# mypy: disable-error-code="untyped-decorator, no-any-return, valid-type, attr-defined"
 # cython: infer_types=True
 """Sum-product on a pairwise graph, in the probability domain.
 

@@ -24,7 +24,8 @@ def lengths_of(starts: Ints) -> Ints:
 def spans(firsts: Ints, lengths: Ints) -> Ints:
     """``range(first, first + length)`` for each pair, concatenated."""
     starts = starts_of(lengths)
-    return np.arange(starts[-1]) + (firsts - starts[:-1]).repeat(lengths)
+    places: Ints = np.arange(starts[-1]) + (firsts - starts[:-1]).repeat(lengths)
+    return places
 
 
 def reduce_rows(operation: np.ufunc, values: NDArray[Any], starts: Ints) -> NDArray[Any]:
@@ -36,14 +37,16 @@ def above_minimum(energies: Floats, starts: Ints) -> Floats:
     """Each energy less its row's lowest. A row of infinities stays as it is."""
     lowest = reduce_rows(np.minimum, energies, starts)
     lowest[lowest == np.inf] = 0
-    return energies - lowest.repeat(lengths_of(starts))
+    excess: Floats = energies - lowest.repeat(lengths_of(starts))
+    return excess
 
 
 def probabilities(energies: Floats, starts: Ints) -> Floats:
     """Boltzmann weights that sum to one in each row, or to zero in a row of infinities."""
     weights = np.exp(-above_minimum(energies, starts))
     totals = np.maximum(reduce_rows(np.add, weights, starts), 1)
-    return np.divide(weights, totals.repeat(lengths_of(starts)), out=weights)
+    weights /= totals.repeat(lengths_of(starts))
+    return weights
 
 
 def argmin_rows(values: Floats, starts: Ints) -> Ints:

@@ -1,7 +1,7 @@
 """The M lowest configurations, in order.
 
-The configurations are partitioned into regions, taken in order of their optima. Each is narrowed to what could
-still make the list, and then enumerated on its junction tree or, if too wide, split on one variable.
+The configurations are partitioned into regions, taken in order of their optima. Each is narrowed to what
+could still make the list, and then enumerated on its junction tree or, if too wide, split on one variable.
 """
 
 import heapq
@@ -33,7 +33,7 @@ def m_best(
     budget: Budget | None = None,
     max_tree_cells: float = 1e7,
 ) -> list[Solution]:
-    """The `m` lowest allowed configurations, or all if there are fewer. `optimal` says that a rank is proved."""
+    """The `m` lowest allowed configurations, or all if there are fewer. `optimal` marks a proved rank."""
     if m < 1:
         raise InputError(f"m must be at least 1, not {m}")
     ranking = _Ranking(graph, m, budget or Budget(time_limit, work_limit), max_tree_cells)
@@ -112,7 +112,7 @@ class _Ranking:
 
 
 def _in_order(plan: Plan, m: int, budget: Budget) -> Iterator[Ints]:
-    """Each configuration departs from an earlier one at one variable, and is the best that it can be below it."""
+    """Each configuration departs from an earlier one at one variable, and is best for those below it."""
     graph, tree, ranks = plan.graph, JunctionTree(plan, budget), plan.ranks()
     owners = np.arange(graph.variable_count).repeat(graph.state_counts)
     states, energy, serial = np.full(graph.variable_count, -1), tree.energy, count()

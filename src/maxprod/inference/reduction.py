@@ -18,8 +18,8 @@ NO_VARIABLES = np.empty(0, np.intp)
 class Reduction:
     """`graph` is `source` with some states removed. Configurations keep their energies.
 
-    `variables` are the source's variables that still have a choice, `states` the places of their states in the
-    source's `unary`, and `settled` gives every source variable its first remaining state.
+    `variables` are the source's variables that still have a choice, `states` the places of their states in
+    the source's `unary`, and `settled` gives every source variable its first remaining state.
     """
 
     source: FactorGraph
@@ -39,7 +39,8 @@ class Reduction:
     def project(self, assignment: Ints) -> Ints:
         """From `source` to `graph`. A state that was removed becomes one that was not."""
         places = self.states.searchsorted((self.source.state_starts[:-1] + assignment)[self.variables])
-        return np.minimum(places - self.graph.state_starts[:-1], self.graph.state_counts - 1)
+        states: Ints = np.minimum(places - self.graph.state_starts[:-1], self.graph.state_counts - 1)
+        return states
 
     def spread(self, values: Floats, *, settled: float, removed: float) -> Floats:
         """From a value for each state of `graph` to one for each state of `source`."""

@@ -1,4 +1,4 @@
-# mypy: disable-error-code="untyped-decorator, no-any-return, valid-type"
+# mypy: disable-error-code="untyped-decorator, no-any-return, valid-type, attr-defined"
 # cython: infer_types=True
 """Copy a graph without its dead states, and without the variables and couplings that this makes idle."""
 

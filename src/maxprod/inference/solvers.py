@@ -58,8 +58,8 @@ def solve(
     time_limit
         Seconds, after which the best answer so far is returned.
     work_limit
-        The same in table cells visited (about a nanosecond each), which is reproducible. It binds the searches:
-        `exact`, `dee` and `scwrl`.
+        The same in table cells visited (about a nanosecond each), which is reproducible. It binds the
+        searches: `exact`, `dee` and `scwrl`.
     budget
         In place of both limits, for a caller that wants to cancel.
     options
@@ -83,7 +83,7 @@ def marginals(
     budget: Budget | None = None,
     **options: Any,
 ) -> Marginals:
-    """Marginals, log Z and entropy: by default from the junction tree if it fits, and else from sum-product."""
+    """Marginals, log Z and entropy: by default from the junction tree if it fits, else sum-product."""
     budget = budget or Budget(time_limit)
     result: Marginals
     try:

@@ -9,14 +9,18 @@ from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Any
 
-from maxprod import inference
 from maxprod.errors import InputError
 from maxprod.files import write_atomically
 from maxprod.inference.budget import Budget
 from maxprod.inference.formats import read_model, uai
 from maxprod.inference.formats.source import prefixing_errors
 from maxprod.inference.graph import FactorGraph
+from maxprod.inference.ranking import m_best
 from maxprod.inference.results import Solution
+from maxprod.inference.sampling import sample
+from maxprod.inference.solvers import marginals, solve
+from maxprod.inference.summary import summarise
+from maxprod.inference.ties import tied_optima
 
 Report = dict[str, Any]
 SEARCH_SECONDS = 60
@@ -118,7 +122,7 @@ def _feasible(energy: float, proved: bool) -> bool | None:
 
 
 def _map(job: Job, graph: FactorGraph) -> Report:
-    solution = inference.solve(graph, job.algorithm or "exact", **job.options())
+    solution = solve(graph, job.algorithm or "exact", **job.options())
     if solution.energy < math.inf:
         job.write(lambda: uai.format_assignment(solution.assignment))
     heuristic = solution.lower_bound is None and solution.energy < math.inf
@@ -132,7 +136,7 @@ def _map(job: Job, graph: FactorGraph) -> Report:
 
 
 def _marginals(job: Job, graph: FactorGraph) -> Report:
-    result = inference.marginals(graph, job.algorithm, **job.options())
+    result = marginals(graph, job.algorithm, **job.options())
     impossible = result.log_z == -math.inf and result.algorithm != "mean-field"
     report = {
         "algorithm": result.algorithm,
@@ -153,7 +157,7 @@ def _marginals(job: Job, graph: FactorGraph) -> Report:
 
 
 def _m_best(job: Job, graph: FactorGraph) -> Report:
-    solutions = inference.m_best(graph, job.count, budget=job.budget)
+    solutions = m_best(graph, job.count, budget=job.budget)
     energy = solutions[0].energy if solutions else math.inf
     proved = all(item.optimal for item in solutions) and (
         len(solutions) == job.count or not job.budget.expired
@@ -173,7 +177,7 @@ def _optima(job: Job, graph: FactorGraph) -> Report:
         if job.over is None
         else [_name_or_number(word.strip(), graph.names) for word in job.over.split(",")]
     )
-    optima = inference.tied_optima(graph, over, budget=job.budget)
+    optima = tied_optima(graph, over, budget=job.budget)
     optimal = optima.lower_bound >= optima.energy
     subnetworks = [
         {
@@ -198,9 +202,7 @@ def _optima(job: Job, graph: FactorGraph) -> Report:
 
 
 def _sample(job: Job, graph: FactorGraph) -> Report:
-    drawn = inference.sample(
-        graph, job.count, seed=job.seed, memory_limit=job.memory_limit * 2**30, budget=job.budget
-    )
+    drawn = sample(graph, job.count, seed=job.seed, memory_limit=job.memory_limit * 2**30, budget=job.budget)
     cut_short = f"stopped after {len(drawn.assignments)} samples" * (len(drawn.assignments) < job.count)
     return {
         "exact": drawn.exact,
@@ -210,7 +212,7 @@ def _sample(job: Job, graph: FactorGraph) -> Report:
 
 
 def _summary(_: Job, graph: FactorGraph) -> Report:
-    return asdict(inference.summarise(graph))
+    return asdict(summarise(graph))
 
 
 def _convert(job: Job, graph: FactorGraph) -> Report:

@@ -1,8 +1,8 @@
 """Finding all tied optima as a product of independent subnetworks (Yeang et al. 2005).
 
-Fix the variables whose max-marginals have one best state, eliminate the auxiliary ones, and split the rest into
-components. A narrow component is described by its junction tree; a wide one by fixing a variable in each of its
-best states and going on.
+Fix the variables whose max-marginals have one best state, eliminate the auxiliary ones, and split the rest
+into components. A narrow component is described by its junction tree; a wide one by fixing a variable in each
+of its best states and going on.
 """
 
 from __future__ import annotations
@@ -40,7 +40,7 @@ def tied_optima(
 ) -> Optima:
     """All configurations of `variables` (by default, every variable) that are part of an optimum.
 
-    Energies within `tolerance` (about 1e-9) tie. If the budget runs out, the result holds the ties that surround
+    Energies within `tolerance` (about 1e-9) tie. If the budget runs out, the result holds the ties around
     the best configuration found, which is no worse than `start`, and is not `proved`.
     """
     budget, chosen = budget or Budget(time_limit, work_limit), _chosen(graph, variables)
@@ -66,14 +66,14 @@ def _chosen(graph: FactorGraph, variables: Iterable[int | str] | None) -> Ints:
     if variables is None:
         return np.arange(graph.variable_count)
     chosen = np.array([graph.variable_number(variable) for variable in variables], np.intp)
-    if len(np.unique(chosen)) < len(chosen):
+    if len(set(chosen.tolist())) < len(chosen):
         raise InputError("the chosen variables must be distinct")
     return chosen
 
 
 @dataclass(frozen=True, eq=False)
 class _Piece:
-    """A graph with one of its optima, and the caller's numbers for its variables (-1 if auxiliary) and states."""
+    """A graph, one of its optima, and the caller's numbers for its variables (-1 if auxiliary) and states."""
 
     graph: FactorGraph
     variables: Ints
@@ -128,7 +128,7 @@ class _Finder:
         return piece
 
     def _split(self, piece: _Piece, product: Product) -> list[_Piece]:
-        """The components that have a chosen variable, but for lone variables, which go straight to `product`."""
+        """The components that have a chosen variable. Lone variables go straight to `product`."""
         graph, labels = piece.graph, component_labels(piece.graph)
         for variable in ((graph.degrees == 0) & (piece.variables >= 0)).nonzero()[0].tolist():
             own = slice(graph.state_starts[variable], graph.state_starts[variable + 1])

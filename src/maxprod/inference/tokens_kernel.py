@@ -6,10 +6,11 @@ from typing import Any
 
 import cython
 import numpy as np
-from cython.cimports.libc.math import log
+from cython.cimports.libc.math import INFINITY, floor, log
 from cython.cimports.libc.stdlib import strtod
+from cython.cimports.libc.string import memcmp
 
-_POWERS = cython.declare(cython.double[16], [1e0, 1e1, 1e2, 1e3, 1e4, 1e5, 1e6, 1e7, 1e8, 1e9, 1e10, 1e11, 1e12, 1e13, 1e14, 1e15])  # fmt: skip
+_POWERS = cython.declare(cython.double[16], [float("1" + "0" * zeros) for zeros in range(16)])
 
 
 @cython.cfunc
@@ -86,6 +87,16 @@ def _significand(text: cython.p_const_uchar, end: cython.p_const_uchar) -> cytho
     return total
 
 
+@cython.cfunc
+@cython.inline
+@cython.nogil
+@cython.exceptval(check=False)
+def _repeats(text: cython.p_const_uchar, period: cython.Py_ssize_t) -> cython.bint:
+    """Whether the last word and its separator come again, as most do in a sparse table."""
+    tail = max(period - 8, 0)
+    return memcmp(text, text - period, 8) == 0 and memcmp(text + tail, text + tail - period, 8) == 0
+
+
 def read_numbers(content: bytes, start: cython.Py_ssize_t, limit: cython.Py_ssize_t) -> tuple[Any, Any, int]:
     """At most `limit` numbers from `start` on, their extremes, and the offset of the first word not read.
 
@@ -97,16 +108,69 @@ def read_numbers(content: bytes, start: cython.Py_ssize_t, limit: cython.Py_ssiz
     extremes: cython.double[:, ::1] = np.empty((len(content) // 5 + 1, 2))
     count: cython.Py_ssize_t = 0
     extreme_count: cython.Py_ssize_t = 0
+    period: cython.Py_ssize_t = 0
+    last: cython.Py_ssize_t = len(content) - 16
     with cython.nogil:
         text = _skip_blanks(origin + start)
         while text[0] and count < numbers.shape[0]:
-            extreme_log: cython.double = 0
-            end = _read(text, cython.address(numbers[count]), cython.address(extreme_log))
-            if not end:
-                break
-            if extreme_log:
-                extremes[extreme_count, 0], extremes[extreme_count, 1] = count, extreme_log
-                extreme_count += 1
-            text = _skip_blanks(end)
+            if 0 < period <= 16 and text - origin < last and _repeats(text, period):
+                numbers[count] = numbers[count - 1]
+                end = text + period
+            else:
+                extreme_log: cython.double = 0
+                end = _read(text, cython.address(numbers[count]), cython.address(extreme_log))
+                if not end:
+                    break
+                period = 0 if extreme_log else end - text + 1
+                if extreme_log:
+                    extremes[extreme_count, 0], extremes[extreme_count, 1] = count, extreme_log
+                    extreme_count += 1
+            following = _skip_blanks(end)
+            period = period if following == text + period else 0
+            text = following
             count += 1
     return result[:count], extremes.base[:extreme_count], text - origin
+
+
+def walk_rows(
+    numbers: cython.const[cython.double][::1], position: cython.Py_ssize_t, count: cython.Py_ssize_t
+) -> Any:
+    """Where each of `count` length-prefixed rows starts, and where the last ends. Stops at a bad one."""
+    heads: cython.Py_ssize_t[::1] = np.empty(min(count, numbers.shape[0]) + 1, np.intp)
+    done: cython.Py_ssize_t = 0
+    heads[0] = position
+    while done < count and position < numbers.shape[0]:
+        length = numbers[position]
+        if not (0 <= length < numbers.shape[0] - position and length == floor(length)):
+            break
+        position += 1 + cython.cast(cython.Py_ssize_t, length)
+        done += 1
+        heads[done] = position
+    return heads.base[: done + 1]
+
+
+def pack_energies(
+    numbers: cython.double[::1],
+    firsts: cython.const[cython.Py_ssize_t][::1],
+    lengths: cython.const[cython.Py_ssize_t][::1],
+    logs: cython.bint,
+) -> int:
+    """Move runs of weights, or of their `logs`, to the front as energies. Returns -1, or a bad position."""
+    done: cython.Py_ssize_t = 0
+    bad: cython.Py_ssize_t = -1
+    known: cython.double = 0 if logs else 1
+    energy: cython.double = 0
+    with cython.nogil:
+        for run in range(firsts.shape[0]):
+            for position in range(firsts[run], firsts[run] + lengths[run]):
+                if numbers[position] != known:
+                    known = numbers[position]
+                    energy = -known if logs else -log(known)
+                    if not energy > -INFINITY:
+                        bad = position
+                        break
+                numbers[done] = energy
+                done += 1
+            if bad >= 0:
+                break
+    return bad

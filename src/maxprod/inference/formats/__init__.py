@@ -12,7 +12,7 @@ _READERS = {".uai": "uai", ".lg": "uai", ".fg": "libdai", ".bif": "bif", ".cfn":
 
 
 def read_model(path: str | PathLike[str]) -> FactorGraph:
-    """Read a UAI (`.uai`, `.LG`), libDAI (`.fg`), BIF (`.bif`) or JSON cost function network (`.cfn`) file."""
+    """Read a UAI (`.uai`, `.LG`), libDAI (`.fg`), BIF (`.bif`) or toulbar2 (`.cfn`) file."""
     path = Path(path)
     reader = _READERS.get(format_suffix(path))
     if reader is None:

@@ -7,7 +7,7 @@ from contextlib import AbstractContextManager
 import numpy as np
 
 from maxprod.errors import InputError, LimitError
-from maxprod.inference.formats.source import MAX_SPARSE_CELLS, Source, energies_of, prefixing_errors
+from maxprod.inference.formats.source import MAX_SPARSE_CELLS, Source, prefixing_errors
 from maxprod.inference.graph import FactorGraph
 from maxprod.inference.ragged import Floats
 
@@ -47,12 +47,17 @@ def parse(source: Source) -> FactorGraph:
             room -= math.prod(len(variables[name]) for name in scope)
             if room < 0 or len(scope) > 32:
                 raise LimitError(f"the tables pass the limit of {MAX_SPARSE_CELLS:,} cells or 32 variables")
-        factors[scope[0]] = scope, energies_of(_table(source, block, [variables[name] for name in scope]))
+        factors[scope[0]] = scope, _energies(_table(source, block, [variables[name] for name in scope]))
     if missing := [name for name in variables if name not in factors]:
         raise InputError(
             f"{source.line(len(text))}: the file ends with no probability block for {missing[0]!r}"
         )
     return FactorGraph.from_factors(variables, factors.values())
+
+
+def _energies(probabilities: Floats) -> Floats:
+    with np.errstate(divide="ignore"):
+        return 0 - np.log(probabilities)
 
 
 def _at(source: Source, offset: int) -> AbstractContextManager[None]:
@@ -83,12 +88,12 @@ def _table(source: Source, block: re.Match[bytes], axes: list[list[str]]) -> Flo
         position = row.end()
         with _at(source, row.start(3)):
             if row[1] is not None:
-                column = table[(slice(None), *_parent_states(_words(row[1]), numbers))]
+                column = table.T[tuple(_parent_states(_words(row[1]), numbers)[::-1])]
                 if not math.isnan(column[0]):
                     raise InputError("this row repeats an earlier one")
                 column[:] = _probabilities(row[3], len(table))
             elif row[2].lower() == b"table":
-                table.flat = _probabilities(row[3], table.size)
+                table.flat[:] = _probabilities(row[3], table.size)
             else:
                 default = _probabilities(row[3], len(table))
     if default is not None:

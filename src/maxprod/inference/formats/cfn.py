@@ -1,4 +1,4 @@
-"""toulbar2's cost function networks, where they are plain JSON with dense or sparse tables. Costs are energies."""
+"""toulbar2's cost function networks, as plain JSON with dense or sparse tables. Costs are energies."""
 
 import json
 import math

@@ -35,11 +35,10 @@ def parse(source: Source) -> FactorGraph:
     sizes = table_sizes(counts, arities, scopes, MAX_SPARSE_CELLS)
     places = spans(bodies, 2 * entry_counts)[0::2]
     cells = numbers.integers(places, 0, sizes.repeat(entry_counts) - 1, "index into its table")
-    is_weight = np.zeros(len(numbers.values), bool)
-    is_weight[places + 1] = True
     cells += starts_of(sizes)[:-1].repeat(entry_counts)
     tables = np.full(sizes.sum(), np.inf)
-    tables[cells] = energies = numbers.energies(is_weight)
-    numbers.require(tables[cells] == energies, places, "is an index that is given two different weights")
+    tables[cells] = energies = numbers.take_energies(places + 1, np.ones_like(places))
+    if (overwritten := tables[cells] != energies).any():
+        raise numbers.error(places[overwritten.argmax()], "this index is given two different weights")
     graph = FactorGraph.from_arrays(counts, arities, scopes, tables)
     return replace(graph, names=tuple(map(str, labels.tolist())))

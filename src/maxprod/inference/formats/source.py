@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import codecs
 import gzip
+import io
 import lzma
 import zlib
 from collections.abc import Callable, Iterator
@@ -16,17 +17,32 @@ from typing import Any
 import numpy as np
 
 from maxprod.errors import InputError, LimitError
-from maxprod.inference.ragged import Floats, Ints, Mask
-from maxprod.inference.tokens_kernel import read_numbers
+from maxprod.inference.ragged import Floats, Ints, Mask, lengths_of, starts_of
+from maxprod.inference.tokens_kernel import pack_energies, read_numbers, walk_rows
 
 MAX_BYTES = 2**31
 MAX_SPARSE_CELLS = 2**27  # where a format has defaults, a few bytes can declare a huge table
 COMPRESSORS: dict[str, ModuleType] = {".gz": gzip, ".xz": lzma}
-_CHUNK = 2**26
 
 
 def format_suffix(path: Path) -> str:
     return (path.with_suffix("") if path.suffix.lower() in COMPRESSORS else path).suffix.lower()
+
+
+def _check_size(path: Path, size: int) -> None:
+    if size > MAX_BYTES:
+        raise LimitError(f"{path}: holds more than the limit of {MAX_BYTES >> 30} GiB of text")
+
+
+def _decompressed(path: Path, compressor: ModuleType) -> bytes:
+    text = io.BytesIO()
+    with compressor.open(path) as stream:
+        try:
+            while text.write(stream.read(2**20)):
+                _check_size(path, text.tell())
+        except (EOFError, gzip.BadGzipFile, lzma.LZMAError, zlib.error) as error:
+            raise InputError(f"{path}: cannot be decompressed: {error}") from error
+    return text.getvalue()
 
 
 @dataclass(frozen=True)
@@ -36,18 +52,10 @@ class Source:
 
     @classmethod
     def read(cls, path: Path) -> Source:
-        compressor, chunks = COMPRESSORS.get(path.suffix.lower()), []
-        with compressor.open(path) if compressor else path.open("rb") as stream:
-            try:
-                while chunk := stream.read(_CHUNK):
-                    chunks.append(chunk)
-                    if sum(map(len, chunks)) > MAX_BYTES:
-                        raise LimitError(
-                            f"{path}: holds more than the limit of {MAX_BYTES >> 30} GiB of text"
-                        )
-            except (EOFError, gzip.BadGzipFile, lzma.LZMAError, zlib.error) as error:
-                raise InputError(f"{path}: cannot be decompressed: {error}") from error
-        return cls(path, b"".join(chunks).removeprefix(codecs.BOM_UTF8))
+        compressor = COMPRESSORS.get(path.suffix.lower())
+        _check_size(path, path.stat().st_size)
+        content = _decompressed(path, compressor) if compressor else path.read_bytes()
+        return cls(path, content.removeprefix(codecs.BOM_UTF8))
 
     def line(self, offset: int) -> str:
         breaks = max(self.content.count(end, 0, offset) for end in (b"\n", b"\r"))
@@ -108,23 +116,26 @@ class Numbers:
             position = positions[valid.argmin()]
             raise self.error(position, f"{self.values[position]:g} {complaint}")
 
-    def energies(self, selection: Mask) -> Floats:
-        """-ln of the selected numbers, which must be weights."""
-        weights = self.values[selection]
-        if not (weights.min(initial=0) >= 0 and weights.max(initial=0) < np.inf):
-            complaint = "is no weight (a UAI file of logs must be named .LG)"
-            self.require((weights >= 0) & (weights < np.inf), selection.nonzero()[0], complaint)
-        energies, positions = energies_of(weights), self._extremes[:, 0].astype(np.intp)
-        if (selected := selection[positions]).any():
-            energies[selection.cumsum()[positions[selected]] - 1] = -self._extremes[selected, 1]
+    def rows(self, count: int, what: str) -> tuple[Ints, Ints]:
+        """Move past `count` rows that each follow their length, and return their starts and lengths."""
+        heads = walk_rows(self.values, self.position, count)
+        self.position = int(heads[-1])
+        if len(heads) <= count:
+            self.skip(self.count(f"the length of {what}"), what)  # one of the two says what is wrong
+        return heads[:-1] + 1, lengths_of(heads) - 1
+
+    def take_energies(self, firsts: Ints, lengths: Ints, *, logs: bool = False) -> Floats:
+        """Ascending runs of weights, or of their `logs`, as energies. This overwrites `values`."""
+        if (bad := pack_energies(self.values, firsts, lengths, logs)) >= 0:
+            hint = "is no log of a weight" if logs else "is no weight (a UAI file of logs must be named .LG)"
+            raise self.error(bad, f"{self.values[bad]:g} {hint}")
+        energies = self.values[: lengths.sum()]
+        if len(self._extremes) and not logs:  # only a weight can be one, or the file was refused
+            positions = self._extremes[:, 0].astype(np.intp)
+            runs = firsts.searchsorted(positions, "right") - 1
+            energies[starts_of(lengths)[runs] + positions - firsts[runs]] = -self._extremes[:, 1]
         return energies
 
     def finish(self) -> None:
         if self.position < len(self.values):
             raise self.error(self.position, "numbers go on after all that the file declares")
-
-
-def energies_of(weights: Floats) -> Floats:
-    """-ln, in place."""
-    with np.errstate(divide="ignore"):
-        return np.subtract(0.0, np.log(weights, out=weights), out=weights)

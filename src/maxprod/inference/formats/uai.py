@@ -35,32 +35,17 @@ def parse(source: Source) -> FactorGraph:
     size = numbers.count("the number of variables")
     first = numbers.skip(size, "the state counts")
     counts = numbers.integers(first + np.arange(size), 1, MAX_STATES, "state count")
-    firsts, arities = _rows(numbers, numbers.count("the number of factors"), "a scope")
+    firsts, arities = numbers.rows(numbers.count("the number of factors"), "a scope")
     scopes = numbers.integers(spans(firsts, arities), 0, size - 1, f"variable (there are {size})")
     sizes = table_sizes(counts, arities, scopes)
     heads = numbers.position + starts_of(sizes + 1)[:-1]
     present = heads[heads < len(numbers.values)]
     matches = numbers.values[present] == sizes[: len(present)]
     numbers.require(matches, present, "is not the size of this table's scope; is the table before it whole?")
-    first = numbers.skip(int(sizes.sum()) + len(sizes), "the tables")
+    numbers.skip(int(sizes.sum()) + len(sizes), "the tables")
     numbers.finish()
-    is_cell = np.ones(len(numbers.values), bool)
-    is_cell[:first] = is_cell[heads] = False
-    if format_suffix(source.path) != ".lg":
-        return FactorGraph.from_arrays(counts, arities, scopes, numbers.energies(is_cell))
-    energies = 0 - numbers.values[is_cell]
-    if not energies.min(initial=0) > -np.inf:
-        numbers.require(energies > -np.inf, is_cell.nonzero()[0], "is no log of a weight")
+    energies = numbers.take_energies(heads + 1, sizes, logs=format_suffix(source.path) == ".lg")
     return FactorGraph.from_arrays(counts, arities, scopes, energies)
-
-
-def _rows(numbers: Numbers, count: int, what: str) -> tuple[Ints, Ints]:
-    """Where each of `count` rows starts, and its length, which precedes it."""
-    firsts, lengths, length_name = [], [], f"the length of {what}"
-    for _ in range(count):
-        lengths.append(numbers.count(length_name))
-        firsts.append(numbers.skip(lengths[-1], what))
-    return np.array(firsts, np.intp), np.array(lengths, np.intp)
 
 
 def read_evidence(path: str | PathLike[str], graph: FactorGraph) -> dict[int, int]:
@@ -87,7 +72,7 @@ def read_evidence(path: str | PathLike[str], graph: FactorGraph) -> dict[int, in
 
 
 def read_result(path: str | PathLike[str]) -> Ints | Floats | float:
-    """The assignment in a MAP (or MPE) file, the flat marginals in a MAR file, or the natural log Z of a PR."""
+    """A MAP (or MPE) file's assignment, a MAR file's flat marginals, or a PR file's natural log of Z."""
     source = Source.read(Path(path))
     with prefixing_errors(str(path)):
         task, numbers = _after_keyword(source, ("MAP", "MPE", "MAR", "PR"))
@@ -96,10 +81,10 @@ def read_result(path: str | PathLike[str]) -> Ints | Floats | float:
             result = float(numbers.values[numbers.skip(1, "log10 Z")]) * math.log(10)
         elif task == "MAR":
             result = numbers.values[
-                spans(*_rows(numbers, numbers.count("the number of variables"), "a marginal"))
+                spans(*numbers.rows(numbers.count("the number of variables"), "a marginal"))
             ]
         else:
-            result = numbers.integers(spans(*_rows(numbers, 1, "the assignment")), 0, MAX_STATES, "state")
+            result = numbers.integers(spans(*numbers.rows(1, "the assignment")), 0, MAX_STATES, "state")
         numbers.finish()
     return result
 
