@@ -48,7 +48,6 @@ def packed_in(report):
         ("--only A:1-20 --keep A:4 --keep A:6", {"only": "A:1-20", "keep": "A:4,A:6"}),
         ("--missing", {"missing": True}),
         ("--waters fixed --trust-input", {"waters": "fixed", "trust_input": True}),
-        ("--assembly", {"assembly": "1"}),
         ("--best 3 --only A:1-20", {"best": 3, "only": "A:1-20"}),
         ("--samples 2 --seed 5", {"samples": 2, "seed": 5}),
     ],
@@ -89,6 +88,12 @@ def test_the_exported_graph_has_the_reported_optimum(cli):
     cli("pack in.pdb -o out.pdb --energy scwrl --solver exact --report out.json --graph out.uai")
     solved = json.loads(cli("solve out.uai --json").stdout)
     assert solved["energy"] == pytest.approx(json.loads(Path("out.json").read_text())["energy"], abs=1e-3)
+
+
+@pytest.mark.parametrize("words", ["in.pdb --assembly", "in.pdb --assembly 1", "--assembly in.pdb"])
+def test_an_assembly_needs_no_name(cli, words):
+    cli(f"pack {words} -o out.pdb")
+    assert Path("out.pdb").read_text() == maxprod.pack("in.pdb", assembly=1).text("pdb")
 
 
 def test_one_file_goes_into_a_folder_under_its_name(cli):
@@ -136,10 +141,11 @@ def test_an_output_that_is_an_input_is_refused(cli, ubiquitin, line):
         ("in.pdb -o out.xyz", 1, "out.xyz"),
         ("in.pdb empty.pdb -o old.pdb", 1, "name a folder"),
         ("in.pdb empty.pdb -o out --report out.json", 1, "name a folder"),
+        ("in.pdb -o old.pdb --assembly 7", 1, "no assembly '7'"),
         ("-o old.pdb", 2, "give a structure file"),
         ("in.pdb", 2, "'-o'"),
         ("in.pdb -o old.pdb --threads 0", 2, "--threads"),
-        ("in.pdb -o old.pdb --mutate 45W", 2, "45W"),
+        ("in.pdb -o old.pdb --mutate A:F45X", 2, "F45X"),
         ("in.pdb -o old.pdb --energy scwrl --effort high", 2, "effort"),
         ("-i in.pdb -o old.pdb -h", 2, "hydrogens"),
     ],

@@ -41,6 +41,8 @@ def command(
     from maxprod.protein.batch.jobs import pack_one
     from maxprod.protein.batch.planning import Plan, Targets
 
+    if (name := options["assembly"]) and not name.isdigit() and Path(name).exists():  # --assembly in.pdb
+        inputs, options["assembly"] = (Path(name), *inputs), "1"
     if not (inputs := inputs + more_inputs):
         raise click.UsageError("give a structure file or a folder to pack")
     targets = Targets(**{field.name: options.pop(field.name) for field in fields(Targets)})
@@ -60,8 +62,6 @@ def _checked(options: dict[str, Any], sequence_file: Path | None) -> dict[str, A
     options |= {
         name: ",".join(options[name]) if options[name] else None for name in ("mutate", "only", "keep")
     }
-    if options.pop("whole_assembly") and options["assembly"] is None:
-        options["assembly"] = "1"
     known: dict[str, Any] = options | {"sequence": "A" if sequence_file else None}
     try:
         for group in (Settings, Choices):
@@ -78,7 +78,10 @@ def _pack_batch(jobs: list[Job], **batch: Any) -> None:
     totals = dict.fromkeys(("packed", "resumed", "failed"), 0)
     for outcome in outcomes:
         totals[outcome.status] += 1
-        lead = "Error" if outcome.status == "failed" else f"Warning: {outcome.job.output.name}"
+        failed = outcome.status == "failed"
+        lead = "Error" if failed else "Warning"
+        if outcome.job.sequence_file or not failed:  # an error names its input, but designs share one
+            lead += f": {outcome.job.output.name}"
         for message in outcome.messages:
             warn(f"{lead}: {message}", file=sys.stderr)
     counted = ", ".join(f"{count} {status}" for status, count in totals.items() if count)

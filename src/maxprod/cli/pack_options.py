@@ -41,8 +41,13 @@ _CHOICES = [
         help="One letter a residue: upper case repacks or mutates, lower case keeps. FASTA may hold several.",
     ),
     option("-f", "--frame", type=_PATH, help="A structure file of further fixed atoms to avoid."),
-    option("--assembly", "whole_assembly", is_flag=True, help="Pack the first biological assembly."),
-    option("--assembly-id", "assembly", metavar="NAME", help="Pack the assembly of this name."),
+    option(
+        "--assembly",
+        metavar="[NAME]",
+        is_flag=False,
+        flag_value="1",
+        help="Pack this biological assembly, or else number 1.",
+    ),
     option(
         "--waters",
         type=click.Choice(["ignore", "fixed"]),
@@ -61,9 +66,11 @@ _SETTINGS = [
     _setting("--library", "SCWRL energy: a rotamer library, such as Dunbrack's of 2002 or 2010.", type=_PATH),
     _setting("--temperature", "SCWRL energy: the paper's T.", type=float),
     _setting("--pair-divisor", "SCWRL energy: the paper's R.", type=float),
-    _setting("--freeze-disulfides/--no-freeze-disulfides", "SCWRL energy: settle disulfides first."),
+    _setting(
+        "--freeze-disulfides/--no-freeze-disulfides", "Whether to form disulfides between packed cysteines."
+    ),
     _setting("--solver", f"One of {', '.join(SOLVERS)}.", type=click.Choice(SOLVERS), metavar="NAME"),
-    _setting("--reduction", "Keep the rotamers that make up this share of a residue's probability."),
+    _setting("--reduction", "SCWRL energy: keep the rotamers that make up this share of the probability."),
     _setting("--best", "Write the M packings of lowest energy, as models.", metavar="M"),
     _setting("--samples", "Write N packings drawn from the distribution, as models.", metavar="N"),
     _setting("--seed", "For the samples."),
