@@ -24,7 +24,7 @@ from maxprod.protein.structure.plan import make_plan
 from maxprod.protein.structure.protein import find_protein
 from maxprod.protein.structure.rebuilding import rebuild
 
-JOBS = [(copies, suffix) for copies in (1, 10) for suffix in (".pdb", ".cif")] + [(778, ".cif")]
+MOST_COPIES_AS_PDB = 30  # two chains each
 
 
 def write_backbones(path, copies):
@@ -81,12 +81,14 @@ def measure(folder, copies, suffix):
 
 
 @click.command(help=__doc__)
-def main():
+@click.option("--copies", "sizes", multiple=True, type=int, default=[1, 10, 778], show_default=True)
+def main(sizes):
     print("| Residues | Format | µs a residue | gemmi's read and write alone | KiB a residue |")
     print("| ---: | --- | ---: | ---: | ---: |")
     with tempfile.TemporaryDirectory() as folder:
-        for copies, suffix in JOBS:
-            print(measure(Path(folder), copies, suffix), flush=True)
+        for copies in sizes:
+            for suffix in (".pdb", ".cif") if copies <= MOST_COPIES_AS_PDB else (".cif",):
+                print(measure(Path(folder), copies, suffix), flush=True)
 
 
 if __name__ == "__main__":

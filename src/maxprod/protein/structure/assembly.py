@@ -13,7 +13,7 @@ _SHORT_NAMES = 62 + 62**2
 
 
 def build_assembly(document: Document, name: str) -> tuple[Document, Note]:
-    """The first copy of a chain keeps its name, and later copies take unused ones."""
+    """Each copy of a chain takes its name if that is still free, or else an unused one."""
     structure = to_gemmi(document)
     assemblies = {assembly.name: assembly for assembly in structure.assemblies}
     if name not in assemblies:

@@ -22,7 +22,8 @@ _NITROGEN, _OXYGEN, _SULFUR = 7, 8, 16
 
 
 def is_side_chain(slots: Column) -> Flags:
-    return np.logical_and(slots >= CB, slots != TERMINAL_OXYGEN)
+    in_side_chain: Flags = (slots >= CB) & (slots != TERMINAL_OXYGEN)
+    return in_side_chain
 
 
 def peptide_bonds(layout: Layout, backbone: Floats) -> Indices:
@@ -34,8 +35,9 @@ def peptide_bonds(layout: Layout, backbone: Floats) -> Indices:
     starts = np.flatnonzero(has[:, N] & has[:, CA] & (previous < 0))
     check_crowding(backbone[starts, N])
     end, start, distances = close_pairs(backbone[ends, C], backbone[starts, N], _LONGEST_RING_CLOSURE)
-    bonded = is_first(end) & is_first(start) & (ends[end] != starts[start]) & (distances > _SHORTEST_BOND)
-    following[ends[end[bonded]]] = starts[start[bonded]]
+    if len(end):
+        bonded = is_first(end) & is_first(start) & (ends[end] != starts[start]) & (distances > _SHORTEST_BOND)
+        following[ends[end[bonded]]] = starts[start[bonded]]
     return following
 
 

@@ -6,12 +6,11 @@ from dataclasses import replace
 from typing import Any, NamedTuple
 
 import gemmi
-import numpy as np
 
 from maxprod.protein.residues import KIND, ONE_LETTER
 from maxprod.protein.structure.changes import Edits
 from maxprod.protein.structure.cif_reader import block_of_atoms, parse_header
-from maxprod.protein.structure.columns import Column, decode
+from maxprod.protein.structure.columns import Column, decode, is_first, tabulate
 from maxprod.protein.structure.document import Document
 
 Row = dict[str, Any]
@@ -131,8 +130,8 @@ def _update_entities(block: gemmi.cif.Block, document: Document, names: dict[_Re
     changes: defaultdict[str, dict[str, str]] = defaultdict(dict)
     for residue, name in names.items():
         changes[residue.label_asym_id][residue.label_seq_id] = name
-    subchains, entities = document.columns["label_asym_id"], document.columns["label_entity_id"].astype("S16")
-    atoms = document.atoms.take(np.unique(subchains[document.atoms["row"]], return_index=True)[1])
+    subchains, entities = document.columns["label_asym_id"], document.columns["label_entity_id"]
+    atoms = document.atoms[is_first(subchains[document.atoms["row"]])]
     variants: defaultdict[str, defaultdict[Any, list[_Residue]]] = defaultdict(lambda: defaultdict(list))
     for atom in atoms:
         chain = _identify(document, atom)
@@ -154,9 +153,11 @@ def _update_entities(block: gemmi.cif.Block, document: Document, names: dict[_Re
     for category, tag in (("_struct_asym.", "id"), ("_pdbx_poly_seq_scheme.", "asym_id")):
         for row in block.find(category, [tag, "entity_id"]):
             row[1] = moved.get(row.str(0), row[1])
-    for subchain, new_id in moved.items():
-        entities[subchains == gemmi.cif.quote(subchain).encode()] = new_id
-    return entities
+
+    def entity_of(subchain: bytes, entity: bytes) -> str:
+        return moved.get(gemmi.cif.as_string(decode(subchain)), decode(entity))
+
+    return tabulate(lambda *ids: entity_of(*ids).encode(), "S", subchains, entities)
 
 
 def _split_entities(rows: list[Row], key: str, plans: dict[str, list[Any]]) -> list[Row]:

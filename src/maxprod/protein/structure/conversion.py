@@ -84,12 +84,13 @@ def _models(document: Document) -> Iterator[gemmi.Model]:
     # gemmi searches a whole chain for each residue that it reads, which takes minutes in a box of water.
     residues = np.cumsum(starts_run(atoms["number"], atoms["insertion"]))
     pieces["chain"] = np.cumsum(starts_run(atoms["chain"], residues // 64)).astype("S8")
-    chains, segments = atoms["chain"], atoms["segment"]
+    chains: list[bytes] = atoms["chain"].tolist()
+    segments = atoms["segment"]
     types = tabulate(_entity_type, object, atoms["residue"], atoms["element"], atoms["hetero"])
     for read in to_gemmi(Document("mmcif", pieces, b"data_atoms\n", anisotropy=document.anisotropy)):
         model = gemmi.Model(read.num)
-        for name, parts in groupby(read, lambda part: chains[part[0][0].serial - 1]):
-            chain = gemmi.Chain(decode(name))
+        for name, parts in groupby(read, lambda part: decode(chains[part[0][0].serial - 1])):
+            chain = gemmi.Chain(name)
             for residue in (residue for part in parts for residue in part):
                 row = residue[0].serial - 1
                 residue.segment, residue.entity_type, residue.subchain = decode(segments[row]), types[row], ""

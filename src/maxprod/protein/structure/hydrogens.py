@@ -86,10 +86,11 @@ def _is_on_terminal_oxygen(draft: Draft, rows: Column) -> Flags:
     return lengths(draft.atoms["xyz"][rows] - oxygens[draft.residue[rows]]) < _BONDED
 
 
-def _spread_to_mutants(plan: Plan, flags: Flags) -> Column:
+def _spread_to_mutants(plan: Plan, flags: Flags) -> Flags:
     """A mutant follows its neighbours: among polar hydrogens only, proline has none to go by."""
     padded = np.append(flags, False)
-    return flags | (plan.mutated & (padded[plan.sites.previous] | padded[plan.sites.following]))
+    spread: Flags = flags | (plan.mutated & (padded[plan.sites.previous] | padded[plan.sites.following]))
+    return spread
 
 
 def _displaced_by_proline(plan: Plan, xyz: Floats, site: Column, positions: Floats, on_n: Flags) -> Flags:

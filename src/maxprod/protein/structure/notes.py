@@ -94,8 +94,9 @@ def _has_other_hydrogens(plan: Plan, rebuilt: Draft) -> Flags:
     return changed
 
 
-def _strained_prolines(plan: Plan) -> Column:
+def _strained_prolines(plan: Plan) -> Flags:
     sites = plan.sites
     phi = phi_psi(sites.backbone, sites.previous, sites.following)[0]
-    is_strained: Column = (phi < _PROLINE_PHI[0]) | (phi > _PROLINE_PHI[1])
-    return is_strained & plan.mutated & (sites.kinds == KIND["PRO"])
+    is_strained: Flags = plan.mutated & (sites.kinds == KIND["PRO"])
+    is_strained &= (phi < _PROLINE_PHI[0]) | (phi > _PROLINE_PHI[1])
+    return is_strained

@@ -57,7 +57,7 @@ def read_pdb(text: bytes) -> Document:
         bonds=_read_bonds(records, roles),
         interludes=dict(zip(atoms["model"][starts[1:]].tolist(), between, strict=True)),
         is_extended=bool(
-            np.diff(starts, append=len(atoms)).max() > MOST_SERIALS
+            (len(atoms) > MOST_SERIALS and np.diff(starts, append=len(atoms)).max() > MOST_SERIALS)
             or _uses_column_21(atom_records).any()
             or atoms["number"].max() > 9999
         ),

@@ -89,7 +89,7 @@ def check_fits(atoms: Atoms, is_extended: bool) -> None:
 
 def _atom_records(atoms: Atoms, serials: Column) -> Column:
     fields = (atoms[field] for field in ("hetero", "name", "residue", "chain", "element", "charge"))
-    records = tabulate(_template, RECORD["line"], *fields).view(RECORD)
+    records: Column = tabulate(_template, RECORD["line"], *fields).view(RECORD)
     for field in ("altloc", "insertion", "segment"):
         records[field] = atoms[field]
     _write_counts(serials, records["serial"])

@@ -64,10 +64,11 @@ def make_plan(protein: Protein, choices: Choices, frame: Layout | None) -> Plan:
     freed = protein.held_by(broken[(layout.atoms["name"][broken] == b"SG").all(axis=1)]) & ~mutated
 
     reasons = np.where(selected, Reason.NONE, Reason.UNSELECTED)
-    is_completable = (protein.heads["residue"] == b"MSE") & protein.truncated  # built as methionine
     reasons[protein.held_by(bonds)] = Reason.BONDED
-    reasons[~protein.standard & ~is_completable] = Reason.MODIFIED
-    reasons[protein.is_d] = Reason.D_AMINO_ACID
+    if not protein.standard.all():
+        is_completable = (protein.heads["residue"] == b"MSE") & protein.truncated  # built as methionine
+        reasons[~protein.standard & ~is_completable] = Reason.MODIFIED
+        reasons[protein.is_d] = Reason.D_AMINO_ACID
     reasons[requested] = Reason.REQUESTED
     reasons[mutated] = Reason.NONE
     movable = reasons == Reason.NONE

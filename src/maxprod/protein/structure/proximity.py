@@ -16,8 +16,10 @@ _SEARCH_BLOCK = 8192
 
 def check_crowding(xyz: Floats) -> None:
     """Refuse collapsed or superimposed atoms, whose contacts would grow as the square of their number."""
+    if len(xyz) <= MOST_ATOMS_PER_CELL:
+        return
     cells = np.floor(xyz / CROWDING_CELL).astype(np.int64)
-    counts = np.bincount(first_equal(cells @ np.array([1, 1 << 20, 1 << 40])), minlength=1)
+    counts = np.bincount(first_equal(cells @ np.array([1, 1 << 20, 1 << 40])))
     if counts.max() > MOST_ATOMS_PER_CELL:
         x, y, z = xyz[counts.argmax()]
         raise LimitError(

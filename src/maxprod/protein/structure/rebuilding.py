@@ -16,6 +16,7 @@ from maxprod.protein.structure.plan import Plan
 _NAMES = np.array(
     [(*BACKBONE_ATOMS, *atoms, *[""] * 10)[:ATOM_SLOTS] for atoms in SIDE_CHAIN_ATOMS.values()], "S8"
 )
+_HAS_ATOM = _NAMES != b""
 _RESIDUE_NAMES = np.array(AMINO_ACIDS, "S8")
 _CG, _SE, _CE = range(CB + 1, CB + 4)
 _SELENIUM_BOND = 1.95
@@ -51,7 +52,7 @@ def residue_names(plan: Plan) -> Column:
 def new_atoms(plan: Plan, sites: Column, names: Column) -> Atoms:
     """Atoms of these sites that the input did not have. All but their names and elements is the CA's."""
     layout = plan.protein.layout
-    atoms = layout.atoms.take(layout.rows[plan.protein.residues[sites], CA])
+    atoms: Atoms = layout.atoms.take(layout.rows[plan.protein.residues[sites], CA])
     atoms["name"], atoms["element"] = names, names.astype("S1")
     atoms["serial"], atoms["charge"] = -1, 0
     return atoms
@@ -76,7 +77,7 @@ def rebuild(plan: Plan, side_chains: Floats, disulfides: Indices) -> Draft:
 
     lacks = layout.rows[protein.residues] < 0
     lacks[plan.mutated, CB:] = True
-    site, slot = np.nonzero(lacks & sites.movable[:, None] & (_NAMES != b"")[sites.kinds])
+    site, slot = np.nonzero(lacks & sites.movable[:, None] & _HAS_ATOM[sites.kinds])
     if len(site):
         added = Draft(new_atoms(plan, site, _NAMES[sites.kinds[site], slot]), protein.residues[site], slot)
         _inherit_b_factors(
