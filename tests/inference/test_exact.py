@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from inference.small_graphs import frustrated, loopy, ribbon
 
-from maxprod.inference import Budget, eliminate_dead_ends, solve
+from maxprod.inference import Budget, FactorGraph, eliminate_dead_ends, solve
 from maxprod.inference.brute_force import energy_table
 from maxprod.inference.dual import Dual
 from maxprod.inference.exact import Tuning, exact
@@ -69,3 +69,13 @@ def test_the_dual_rewrites_without_changing_any_energy():
         dual.ascend(5)
         assert dual.bound <= energies.min() + 1e-9
         assert np.allclose(energy_table(dual.rewritten()), energies)
+
+
+@pytest.mark.parametrize("penalty", [1e9, 1e30])
+def test_a_huge_penalty_does_not_swamp_small_energies(penalty):
+    additive = FactorGraph.from_pairwise([2, 2], [0.5, 0.25, 0, 0.125], [[0, 1]], [penalty, 0, penalty, 0])
+    assert solve(additive, "junction-tree").energy == 0.375
+    for graph in map(frustrated, range(40)):
+        if (lowest := energy_table(graph).min()) < np.inf:
+            solution = exact(replace(graph, tables=np.minimum(graph.tables, penalty)), tuning=NO_SHORT_CUTS)
+            assert (solution.lower_bound, solution.energy) == pytest.approx((lowest, lowest), abs=1e-9)

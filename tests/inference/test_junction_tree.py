@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from inference.small_graphs import frustrated, loopy, true_marginals
 
-from maxprod.inference import FactorGraph, TooWideError, max_marginals
+from maxprod.inference import FactorGraph, TooWideError, log_partition, max_marginals
 from maxprod.inference.brute_force import energy_table
 from maxprod.inference.junction_tree import junction_tree_map, junction_tree_marginals
 
@@ -18,6 +18,7 @@ def test_every_task_matches_enumeration(make):
         found = junction_tree_marginals(graph)
         assert np.allclose(found.marginals, marginals, atol=1e-10)
         assert (found.log_z, found.entropy) == pytest.approx((log_z, entropy), abs=1e-9)
+        assert log_partition(graph).log_z == pytest.approx(log_z, abs=1e-9)
         assert junction_tree_map(graph).energy == pytest.approx(energies.min())
         lowest = [side.min() for axis in range(energies.ndim) for side in np.moveaxis(energies, axis, 0)]
         assert np.allclose(max_marginals(graph), lowest)

@@ -21,7 +21,9 @@ def test_lists_the_lowest_in_order(make, seeds, max_tree_cells):
 
 def test_splitting_a_wide_graph_gives_the_junction_trees_list():
     for graph in map(ribbon, range(6)):
-        split, whole = ([item.energy for item in m_best(graph, 6, max_tree_cells=cells)] for cells in (300, 1e7))
+        split, whole = (
+            [item.energy for item in m_best(graph, 6, max_tree_cells=cells)] for cells in (300, 1e7)
+        )
         assert split == pytest.approx(whole, abs=1e-8)
 
 

@@ -19,11 +19,13 @@ if TYPE_CHECKING:
     from maxprod.inference.optima import Optima as Optima
     from maxprod.inference.optima import Subnetwork as Subnetwork
     from maxprod.inference.ranking import m_best as m_best
+    from maxprod.inference.results import LogPartition as LogPartition
     from maxprod.inference.results import Marginals as Marginals
     from maxprod.inference.results import Samples as Samples
     from maxprod.inference.results import Solution as Solution
     from maxprod.inference.sampling import sample as sample
     from maxprod.inference.solvers import ALGORITHMS as ALGORITHMS
+    from maxprod.inference.solvers import log_partition as log_partition
     from maxprod.inference.solvers import marginals as marginals
     from maxprod.inference.solvers import solve as solve
     from maxprod.inference.summary import Summary as Summary
@@ -36,6 +38,7 @@ _HOMES = {
     "Beliefs": "belief_propagation",
     "Budget": "budget",
     "FactorGraph": "graph",
+    "LogPartition": "results",
     "Marginals": "results",
     "Optima": "optima",
     "Samples": "results",
@@ -44,6 +47,7 @@ _HOMES = {
     "Summary": "summary",
     "TooWideError": "budget",
     "eliminate_dead_ends": "dead_ends",
+    "log_partition": "solvers",
     "m_best": "ranking",
     "marginals": "solvers",
     "max_marginals": "junction_tree",

@@ -132,7 +132,7 @@ class Search:
             return Outcome.of(graph, argmin_rows(graph.unary, graph.state_starts), termwise_bound(graph))
         if self._budget.exhausted:
             return Outcome.of(graph, descend(graph, start), termwise_bound(graph))
-        plan = greedy_plan(graph, self._tuning.narrow_cells, cutset=True)
+        plan = greedy_plan(graph, self._tuning.narrow_cells, cutset=True, budget=self._budget)
         self._budget.spend(plan.work)
         labels = component_labels(graph)
         wide = (
@@ -237,9 +237,9 @@ class Search:
 
     def _thin(self, graph: FactorGraph, start: Ints, ceiling: float) -> Outcome | None:
         """Eliminate the variables with small cliques, if there are many. That also tightens the dual."""
-        plan = greedy_plan(graph, self._tuning.thinning_cells)
+        plan = greedy_plan(graph, self._tuning.thinning_cells, budget=self._budget)
         self._budget.spend(plan.work)
-        if len(plan.order) < 0.1 * graph.variable_count:
+        if len(plan.order) < 0.1 * graph.variable_count or self._budget.exhausted:
             return None
         tree, variables = JunctionTree(plan, Budget()), plan.left_over().nonzero()[0]
         outcome = self.solve(tree.remainder(variables), start[variables], ceiling)

@@ -9,10 +9,12 @@ import numpy as np
 from maxprod.inference.budget import MEMORY_LIMIT, Budget, TooWideError
 from maxprod.inference.graph import FactorGraph
 from maxprod.inference.junction_kernel import Tree
-from maxprod.inference.ordering import WIDEST, Plan, best_plan, estimated_width
+from maxprod.inference.ordering import Plan, best_plan, estimated_width
 from maxprod.inference.ragged import Floats, Ints, lengths_of, reduce_rows, spans, starts_of
 from maxprod.inference.reduction import Reduction, group, restrict, subgraph
-from maxprod.inference.results import Marginals, Solution
+from maxprod.inference.results import LogPartition, Marginals, Solution
+
+_SLOW_CELLS = 1e9
 
 
 @dataclass(frozen=True, eq=False)
@@ -110,11 +112,18 @@ def fitting_plan(graph: FactorGraph, memory_limit: float, budget: Budget) -> Pla
 def _plan(graph: FactorGraph, memory_limit: float, budget: Budget) -> tuple[Reduction, Plan]:
     reduction = restrict(graph)
     if plan := fitting_plan(reduction.graph, memory_limit, budget):
+        if plan.cells > _SLOW_CELLS:
+            import logging
+
+            logging.getLogger(__name__).warning(
+                "the junction tree has %.0e cells, at about 10 s a billion; sum-product is quick", plan.cells
+            )
         return reduction, plan
-    width = estimated_width(reduction.graph)
-    size = f"has cliques of over 2^{WIDEST} cells (width)" if width is None else f"has width {width}"
+    budget.require_time()
+    width, stopped = estimated_width(reduction.graph)
     raise TooWideError(
-        f"the junction tree {size} and needs more than the memory limit of {memory_limit / 2**30:.3g} GiB; "
+        f"the junction tree has width {width}{' or more' * stopped} and needs more than the memory limit of "
+        f"{memory_limit / 2**30:.3g} GiB; "
         "raise the limit, or use exact for MAP and sum-product for marginals"
     )
 
@@ -128,6 +137,15 @@ def junction_tree_map(
     assignment = reduction.lift(JunctionTree(plan, budget).decode())
     energy = graph.energy(assignment)
     return Solution(assignment, energy, "junction-tree", converged=True, lower_bound=energy, optimal=True)
+
+
+def junction_tree_log_partition(
+    graph: FactorGraph, *, memory_limit: float = MEMORY_LIMIT, budget: Budget | None = None
+) -> LogPartition:
+    """Exact log Z, from the upward pass alone."""
+    budget = budget or Budget()
+    tree = JunctionTree(_plan(graph, memory_limit, budget)[1], budget, soft=True)
+    return LogPartition(-tree.energy, "junction-tree", converged=True, exact=True)
 
 
 def junction_tree_marginals(

@@ -14,8 +14,9 @@ from maxprod.inference.ordering_kernel import Elimination
 from maxprod.inference.ragged import Floats, Ints, Mask, lengths_of
 from maxprod.inference.reduction import NO_VARIABLES, Reduction, condition
 
-WIDEST = 200  # bits in a clique, past which nobody needs a better estimate
+_WIDEST_BITS = (400, 60)  # where a width estimate stops, on a small graph and on a large one
 _MAX_TRIES = 30
+_HOPELESS = 500  # variables left over, which no reshuffle of ties will place
 
 
 @dataclass(frozen=True, eq=False)
@@ -73,18 +74,20 @@ def greedy_plan(
     ranked: bool = False,
     kept: Mask | None = None,
     cutset: bool = False,
+    budget: Budget | None = None,
 ) -> Plan:
     """Eliminate by min-fill, with scores scaled by `noise`; or, if `ranked`, in ascending order of `noise`.
 
     The plan leaves over the `kept` variables, and those whose cliques would pass the cap. With `cutset`,
     it leaves over only a cutset: variables that, once held fixed, bring the rest under the cap.
+    If the `budget`'s time runs out, it leaves over all that it has not reached.
     """
     noise = np.ones(graph.variable_count) if noise is None else noise
     kept = np.zeros(graph.variable_count, bool) if kept is None else kept
     capacity = int(graph.arities @ (graph.arities - 1)) + 1000
     while True:
         kernel = Elimination(graph.layout, noise, kept.view(np.uint8), ranked, capacity)
-        if found := kernel.run(math.log2(max(max_clique_cells, 1)) + 1e-6, cutset):
+        if found := kernel.run(math.log2(max(max_clique_cells, 1)) + 1e-6, cutset, budget or Budget()):
             order, separator_starts, separators = found
             return Plan(graph, order, separator_starts, separators, kernel.work)
         capacity *= 4
@@ -92,16 +95,18 @@ def greedy_plan(
 
 def best_plan(graph: FactorGraph, max_clique_cells: float, budget: Budget) -> Plan:
     """Try further orders for as long as that is cheap beside running the best so far."""
-    best = greedy_plan(graph, max_clique_cells)
+    best = greedy_plan(graph, max_clique_cells, budget=budget)
     spent = best.work
     for attempt in range(_MAX_TRIES):
         if 10 * spent > min(best.cells, max_clique_cells) or budget.exhausted:
             break
         noise = _sweep_ranks(graph) if attempt == 0 else _noise(attempt, graph.variable_count)
-        plan = greedy_plan(graph, min(max_clique_cells, best.cells), noise=noise, ranked=attempt == 0)
+        plan = greedy_plan(
+            graph, min(max_clique_cells, best.cells), noise=noise, ranked=attempt == 0, budget=budget
+        )
         best = min(best, plan, key=lambda candidate: candidate.cells)
         spent += plan.work + 50_000
-        if attempt >= 2 and not best.complete:
+        if not best.complete and (attempt >= 2 or graph.variable_count - len(best.order) > _HOPELESS):
             break
     budget.spend(spent)
     return best
@@ -128,10 +133,11 @@ def _sweep_ranks(graph: FactorGraph) -> Floats:
     return ranks
 
 
-def estimated_width(graph: FactorGraph) -> int | None:
-    """The size of the largest clique less one, or None if that clique has over 2 ** WIDEST cells."""
-    plans = [
-        greedy_plan(graph, 2.0**WIDEST),
-        greedy_plan(graph, 2.0**WIDEST, noise=_sweep_ranks(graph), ranked=True),
-    ]
-    return min((plan.width for plan in plans if plan.complete), default=None)
+def estimated_width(graph: FactorGraph) -> tuple[int, bool]:
+    """The size of the largest clique less one, and whether the estimate stopped there, short of its end."""
+    cells = 2.0 ** _WIDEST_BITS[graph.variable_count > 3000]
+    plans = [greedy_plan(graph, cells), greedy_plan(graph, cells, noise=_sweep_ranks(graph), ranked=True)]
+    stopped, width = min((not plan.complete, plan.width) for plan in plans)
+    if stopped:  # the next clique would have passed the cap
+        width = max(width, int(math.log(cells, graph.state_counts.max())))
+    return width, stopped

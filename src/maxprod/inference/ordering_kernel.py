@@ -10,6 +10,7 @@ from cython.cimports.libc.math import log2
 from cython.cimports.maxprod.inference.layout_kernel import Layout
 
 _OVER_CAP = cython.declare(cython.double, 1e15)
+_WORK_BETWEEN_CHECKS = cython.declare(cython.Py_ssize_t, 1 << 22)
 _TOO_MANY_TO_COUNT = cython.declare(cython.Py_ssize_t, 32)
 
 
@@ -183,15 +184,22 @@ class Elimination:
         )
         self.separators = np.empty(capacity + 1, np.intp)
 
-    def run(self, max_bits: float, condition: cython.bint) -> tuple[Any, Any, Any] | None:
+    def run(self, max_bits: float, condition: cython.bint, budget: Any) -> tuple[Any, Any, Any] | None:
         """The order, separator starts and separators; None if the edges outgrew their capacity.
 
         When every clique left is over the cap, stop; or, to `condition`, drop the best-connected variable.
+        A long run also stops when the budget's time is out.
         """
         self.max_bits = max_bits
+        checked: cython.Py_ssize_t = 0
+        expired: cython.bint = False
         with cython.nogil:
             self._start()
-            while self.heap.size and not self.neighbours.overflowed:
+            while self.heap.size and not (self.neighbours.overflowed or expired):
+                if self.work > checked + _WORK_BETWEEN_CHECKS:
+                    checked = self.work
+                    with cython.gil:
+                        expired = budget.expired
                 variable = self.heap.pop()
                 fits: cython.bint = self.clique_bits[variable] <= self.max_bits
                 if self.kept[variable] or not (fits or condition):

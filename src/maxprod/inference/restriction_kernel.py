@@ -18,18 +18,20 @@ Axis = cython.struct(size=cython.Py_ssize_t, count=cython.Py_ssize_t, stride=cyt
 @cython.inline
 @cython.nogil
 @cython.exceptval(check=False)
-def _is_additive(table: cython.p_double, axis: Axis, anchor: cython.Py_ssize_t) -> cython.bint:
-    """Whether the axis adds the same energies whatever the other variables do: those along line `anchor`."""
-    start: cython.Py_ssize_t = 0
-    while start < axis.size:
-        for state in range(1, axis.count):
-            step = table[anchor + state * axis.stride] - table[anchor]
+def _is_additive(table: cython.p_double, axis: Axis, lowest: cython.Py_ssize_t) -> cython.bint:
+    """Whether the axis adds the same energies whatever the others do: those seen from cell `lowest`."""
+    base = lowest // axis.stride % axis.count
+    for state in range(axis.count if table[lowest] < INFINITY else 0):
+        move = (state - base) * axis.stride
+        step = table[lowest + move] - table[lowest]
+        start = base * axis.stride
+        while move and start < axis.size:
             for cell in range(start, start + axis.stride):
-                expected, found = table[cell] + step, table[cell + state * axis.stride]
+                expected, found = table[cell] + step, table[cell + move]
                 if not (expected == found or fabs(expected - found) <= _ROUNDING):
                     return False
-        start += axis.count * axis.stride
-    return True
+            start += axis.count * axis.stride
+    return table[lowest] < INFINITY
 
 
 @cython.cfunc
@@ -37,29 +39,23 @@ def _is_additive(table: cython.p_double, axis: Axis, anchor: cython.Py_ssize_t) 
 @cython.nogil
 @cython.exceptval(check=False)
 def _peel(table: cython.p_double, axis: Axis, own: cython.p_double) -> cython.bint:
-    """If the axis is additive, move its energies to `own` and keep only its first slice."""
-    line: cython.Py_ssize_t = 0
-    lines = axis.size // axis.count
-    while table[_line_start(axis, line)] == INFINITY:
-        line += 1
-        if line == lines:
-            return False
-    anchor = _line_start(axis, line)
-    if not _is_additive(table, axis, anchor):
+    """If the axis is additive, move its energies to `own` and keep only the slice with the lowest cell.
+
+    Measuring from the lowest cell keeps a huge penalty from swamping the small energies beside it.
+    """
+    lowest: cython.Py_ssize_t = 0
+    for cell in range(axis.size):
+        if table[cell] < table[lowest]:
+            lowest = cell
+    if not _is_additive(table, axis, lowest):
         return False
+    base = lowest // axis.stride % axis.count
     for state in range(axis.count):
-        own[state] += table[anchor + state * axis.stride] - table[anchor]
-    for line in range(lines):
-        table[line] = table[_line_start(axis, line)]
+        own[state] += table[lowest + (state - base) * axis.stride] - table[lowest]
+    for block in range(axis.size // (axis.count * axis.stride)):
+        for cell in range(axis.stride):
+            table[block * axis.stride + cell] = table[(block * axis.count + base) * axis.stride + cell]
     return True
-
-
-@cython.cfunc
-@cython.inline
-@cython.nogil
-@cython.exceptval(check=False)
-def _line_start(axis: Axis, line: cython.Py_ssize_t) -> cython.Py_ssize_t:
-    return line // axis.stride * axis.stride * axis.count + line % axis.stride
 
 
 def restrict_factors(

@@ -39,6 +39,17 @@ class Solution:
 
 
 @dataclass(frozen=True, eq=False)
+class LogPartition:
+    """The natural log of Z, the sum of every configuration's weight."""
+
+    log_z: float
+    algorithm: str
+    converged: bool
+    exact: bool
+    note: str = ""
+
+
+@dataclass(frozen=True, eq=False)
 class Marginals:
     """Probabilities in the layout of the graph's `unary`, with the natural log of Z and the entropy in nats.
 

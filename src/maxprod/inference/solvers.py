@@ -8,9 +8,10 @@ from typing import Any
 from maxprod.errors import InputError
 from maxprod.inference.budget import Budget, OutOfTimeError, TooWideError
 from maxprod.inference.graph import FactorGraph
-from maxprod.inference.results import Marginals, Solution
+from maxprod.inference.results import LogPartition, Marginals, Solution
 
 # Modules and functions, so that only the solver that runs is imported.
+_Table = dict[str, tuple[str, str]]
 _MAP = {
     "exact": ("exact", "exact"),
     "max-product": ("belief_propagation", "max_product"),
@@ -28,13 +29,17 @@ _MARGINALS = {
     "mean-field": ("mean_field", "mean_field_marginals"),
     "junction-tree": ("junction_tree", "junction_tree_marginals"),
 }
+_LOG_PARTITION = _MARGINALS | dict.fromkeys(
+    ["exact", "junction-tree"], ("junction_tree", "junction_tree_log_partition")
+)
+_SCHEDULE = ("max_sweeps", "damping", "tolerance")
 ALGORITHMS = tuple(_MAP)
 MARGINAL_ALGORITHMS = tuple(_MARGINALS)
 _GRACE_SECONDS = 0.2
 _STOPPED = "the junction tree was stopped before its end"
 
 
-def _function(table: dict[str, tuple[str, str]], algorithm: str) -> Callable[..., Any]:
+def _function(table: _Table, algorithm: str) -> Callable[..., Any]:
     if algorithm not in table:
         raise InputError(f"no algorithm {algorithm!r} for this task; choose from {', '.join(table)}")
     module, name = table[algorithm]
@@ -84,14 +89,32 @@ def marginals(
     **options: Any,
 ) -> Marginals:
     """Marginals, log Z and entropy: by default from the junction tree if it fits, else sum-product."""
-    budget = budget or Budget(time_limit)
-    result: Marginals
+    result: Marginals = _sum(_MARGINALS, graph, algorithm, budget or Budget(time_limit), options)
+    return result
+
+
+def log_partition(
+    graph: FactorGraph,
+    algorithm: str | None = None,
+    *,
+    time_limit: float | None = None,
+    budget: Budget | None = None,
+    **options: Any,
+) -> LogPartition:
+    """Log Z alone, by the algorithms of `marginals`. The junction tree takes under half as long for it."""
+    result = _sum(_LOG_PARTITION, graph, algorithm, budget or Budget(time_limit), options)
+    return LogPartition(result.log_z, result.algorithm, result.converged, result.exact, result.note)
+
+
+def _sum(
+    table: _Table, graph: FactorGraph, algorithm: str | None, budget: Budget, options: dict[str, Any]
+) -> Any:
+    iterative = options if algorithm else {key: options.pop(key) for key in _SCHEDULE if key in options}
     try:
-        result = _function(_MARGINALS, algorithm or "junction-tree")(graph, budget=budget, **options)
+        return _function(table, algorithm or "junction-tree")(graph, budget=budget, **options)
     except TooWideError as error:
         if algorithm:
             raise
-        result = replace(marginals(graph, "sum-product", budget=budget), note=error.cause)
+        return replace(marginals(graph, "sum-product", budget=budget, **iterative), note=error.cause)
     except OutOfTimeError:
-        result = replace(marginals(graph, "sum-product", time_limit=_GRACE_SECONDS), note=_STOPPED)
-    return result
+        return replace(marginals(graph, "sum-product", time_limit=_GRACE_SECONDS), note=_STOPPED)

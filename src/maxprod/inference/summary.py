@@ -13,7 +13,8 @@ from maxprod.inference.reduction import component_labels, restrict
 class Summary:
     """`factors` have two or more variables, and `edges` are the pairs of variables that share one.
 
-    `width` is that of the junction tree once fixed variables are gone; None if it is far beyond reach.
+    `width` is that of the junction tree once fixed variables are gone. Far beyond any memory, the estimate
+    stops early, and `width_is_at_least` says so.
     """
 
     variables: int
@@ -26,11 +27,13 @@ class Summary:
     edges: int
     components: int
     triangles: int
-    width: int | None
+    width: int
+    width_is_at_least: bool
 
 
 def summarise(graph: FactorGraph) -> Summary:
     edges, triangles = _edges_and_triangles(graph)
+    width, stopped = estimated_width(restrict(graph).graph)
     return Summary(
         variables=graph.variable_count,
         states=len(graph.unary),
@@ -42,7 +45,8 @@ def summarise(graph: FactorGraph) -> Summary:
         edges=edges,
         components=int(component_labels(graph).max(initial=-1)) + 1,
         triangles=triangles,
-        width=estimated_width(restrict(graph).graph),
+        width=width,
+        width_is_at_least=stopped,
     )
 
 

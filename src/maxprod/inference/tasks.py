@@ -16,9 +16,9 @@ from maxprod.inference.formats import read_model, uai
 from maxprod.inference.formats.source import prefixing_errors
 from maxprod.inference.graph import FactorGraph
 from maxprod.inference.ranking import m_best
-from maxprod.inference.results import Solution
+from maxprod.inference.results import LogPartition, Marginals, Solution
 from maxprod.inference.sampling import sample
-from maxprod.inference.solvers import marginals, solve
+from maxprod.inference.solvers import log_partition, marginals, solve
 from maxprod.inference.summary import summarise
 from maxprod.inference.ties import tied_optima
 
@@ -135,25 +135,35 @@ def _map(job: Job, graph: FactorGraph) -> Report:
     }
 
 
-def _marginals(job: Job, graph: FactorGraph) -> Report:
-    result = marginals(graph, job.algorithm, **job.options())
+def _sum(result: LogPartition | Marginals) -> Report:
     impossible = result.log_z == -math.inf and result.algorithm != "mean-field"
-    report = {
+    return {
         "algorithm": result.algorithm,
         "exact": result.exact,
         "converged": result.converged,
         "feasible": _feasible(-result.log_z if result.exact else math.inf, impossible),
         "log_z": _finite(result.log_z),
-        "entropy": None if impossible else result.entropy,
         "note": _notes(result.note, _IMPOSSIBLE if impossible else ""),
     }
-    if job.task == "pr":
-        job.write(lambda: uai.format_log_z(result.log_z))
-        return report
-    if impossible:
-        return {**report, "marginals": None}
+
+
+def _log_partition(job: Job, graph: FactorGraph) -> Report:
+    result = log_partition(graph, job.algorithm, **job.options())
+    job.write(lambda: uai.format_log_z(result.log_z))
+    return _sum(result)
+
+
+def _marginals(job: Job, graph: FactorGraph) -> Report:
+    result = marginals(graph, job.algorithm, **job.options())
+    report = _sum(result)
+    if report["feasible"] is False:
+        return {**report, "entropy": None, "marginals": None}
     job.write(lambda: uai.format_marginals(graph, result.marginals))
-    return {**report, "marginals": [row.tolist() for row in graph.split(result.marginals)]}
+    return {
+        **report,
+        "entropy": result.entropy,
+        "marginals": [row.tolist() for row in graph.split(result.marginals)],
+    }
 
 
 def _m_best(job: Job, graph: FactorGraph) -> Report:
@@ -224,7 +234,7 @@ def _convert(job: Job, graph: FactorGraph) -> Report:
 TASKS: dict[str, Callable[[Job, FactorGraph], Report]] = {
     "map": _map,
     "mar": _marginals,
-    "pr": _marginals,
+    "pr": _log_partition,
     "mbest": _m_best,
     "optima": _optima,
     "sample": _sample,

@@ -111,7 +111,7 @@ class _Finder:
     def _plan(self, graph: FactorGraph) -> Plan | None:
         """A plan that is cheap enough, which it is at any size if its cliques are small."""
         cells = self._max_tree_cells
-        plan = best_plan(graph, cells, self._budget)
+        plan = greedy_plan(graph, cells) if self._budget.exhausted else best_plan(graph, cells, self._budget)
         small = plan.complete and plan.clique_cells.max(initial=0) <= min(cells, _HURRIED_CLIQUE_CELLS)
         return plan if small or plan.cells <= cells else None
 
