@@ -13,7 +13,7 @@ from maxprod.protein.packing import Packing, Settings
 from maxprod.protein.sites import Sites
 from maxprod.protein.structure.columns import Column, decode
 from maxprod.protein.structure.document import Document, Note
-from maxprod.protein.structure.formats import SUFFIXES, format_of, naming, write_document
+from maxprod.protein.structure.formats import format_of, naming, write_document
 from maxprod.protein.structure.plan import Plan
 
 if TYPE_CHECKING:
@@ -79,9 +79,12 @@ class Packed:
             "skipped": len(self.plan.protein.amino_acids) - sites,
         }
 
-    def write(self, path: str | Path) -> tuple[str, ...]:
-        """Write .pdb or .cif, zipped if .gz follows. Returns what a change of format changed, if anything."""
-        path, format = Path(path), format_of(path)
+    def write(self, path: str | Path, format: str | None = None) -> tuple[str, ...]:
+        """Write "pdb" or "mmcif", by default as the extension says, and zipped if it ends in .gz.
+
+        Returns what a change of format changed, if anything.
+        """
+        path, format = Path(path), format or format_of(path)
         with naming(path):
             content, notes = write_document(self.document, format)
         if path.suffix.lower() == ".gz":
@@ -93,8 +96,6 @@ class Packed:
 
     def text(self, format: str = "pdb") -> str:
         """The content of a "pdb" or "mmcif" file."""
-        if format not in SUFFIXES.values():
-            raise InputError(f"unknown format {format!r}: choose from pdb, mmcif")
         with naming(self.name):
             return decode(write_document(self.document, format)[0])
 

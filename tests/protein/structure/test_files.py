@@ -281,6 +281,8 @@ def test_an_input_is_never_overwritten(backbone, save, tmp_path):
             write(tmp_path / "alias.pdb")
     with pytest.raises(InputError, match="names no format"):
         packed.write(tmp_path / "out.txt")
+    packed.write(tmp_path / "out.txt", "pdb")
+    assert (tmp_path / "out.txt").read_text() == packed.text()
     assert path.read_bytes() == content
 
 

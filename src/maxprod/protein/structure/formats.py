@@ -99,6 +99,8 @@ def declared_links(document: Document) -> list[Link]:
 
 def write_document(document: Document, format: str) -> tuple[bytes, list[str]]:
     """The text of a file in this format, and what a conversion to it changed."""
+    if format not in SUFFIXES.values():
+        raise InputError(f"unknown format {format!r}: choose from pdb, mmcif")
     notes: list[str] = []
     if format != document.format:
         from maxprod.protein.structure.conversion import convert
