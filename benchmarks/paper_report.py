@@ -142,7 +142,7 @@ def histograms(proteins):
         for offset, size in zip((-0.2, 0.2), REFERENCES, strict=True):
             counts, _ = np.histogram(Runs(proteins, size).gaps(method), GAP_EDGES)
             bars = axes.bar(places + offset, counts, 0.4, label=f"{size} graphs")
-            axes.bar_label(bars, [count or "" for count in counts], size=7)
+            axes.bar_label(bars, [count or "" for count in counts], size=5.5)
         axes.set_xticks(places, GAP_LABELS, size=8)
         axes.set_title(method)
         axes.spines[["top", "right"]].set_visible(False)

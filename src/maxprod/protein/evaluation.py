@@ -12,7 +12,7 @@ from maxprod.errors import InputError
 from maxprod.protein.comparison import Comparison, Errors, compare
 from maxprod.protein.residues import AMINO_ACIDS, CHI_COUNTS
 from maxprod.protein.sites import Flags, Indices
-from maxprod.protein.structure.formats import SUFFIXES
+from maxprod.protein.structure.formats import structure_files
 
 FORMAT_VERSION = 1
 CORRECT_WITHIN, RECOVERED_WITHIN = 40.0, 20.0
@@ -79,7 +79,7 @@ def evaluate(native: str | Path, predicted: str | Path) -> Evaluation:
 
 def pair_files(native: Path, predicted: Path) -> dict[str, tuple[Path, Path]]:
     """Each target's name, with its native and its predicted file."""
-    natives, predictions = _structure_files(native), _structure_files(predicted)
+    natives, predictions = _files_by_target(native), _files_by_target(predicted)
     if not native.is_dir() and not predicted.is_dir():
         return {_target_name(native): (native, predicted)}
     if not predicted.is_dir():
@@ -92,22 +92,16 @@ def pair_files(native: Path, predicted: Path) -> dict[str, tuple[Path, Path]]:
     return {name: (path, predictions[name]) for name, path in natives.items()}
 
 
-def _unzipped(path: Path) -> Path:
-    return path.with_suffix("") if path.suffix.lower() == ".gz" else path
-
-
 def _target_name(path: Path) -> str:
-    return _unzipped(path).stem
+    return Path(path.stem).stem if path.suffix.lower() == ".gz" else path.stem
 
 
-def _structure_files(place: Path) -> dict[str, Path]:
+def _files_by_target(place: Path) -> dict[str, Path]:
     if not place.is_dir():
         place.stat()
         return {_target_name(place): place}
     files: dict[str, Path] = {}
-    for path in sorted(place.iterdir()):
-        if _unzipped(path).suffix.lower() not in SUFFIXES or path.name.startswith("."):
-            continue
+    for path in structure_files(place):
         if (other := files.setdefault(_target_name(path), path)) != path:
             raise InputError(f"{place}: {other.name} and {path.name} are the same target; keep one")
     return files
