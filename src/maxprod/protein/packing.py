@@ -100,7 +100,9 @@ def pack_sites(sites: Sites, settings: Settings, prior: Floats | None = None) ->
         rotamers=Rotamers(shell.members[candidates.variable_sites], candidates.starts, chi, probability),
         entropy=shell.spread(np.bincount(candidates.sites, surprise, len(shell.members)).astype(np.float32)),
         graph=problem.graph,
-        disulfides=shell.members[np.concatenate([bridges.pairs, problem.disulfides(solutions[0].assignment)])],
+        disulfides=shell.members[
+            np.concatenate([bridges.pairs, problem.disulfides(solutions[0].assignment)])
+        ],
     )
 
 

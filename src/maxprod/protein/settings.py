@@ -32,7 +32,7 @@ class Settings:
         For the scwrl energy: keep only the rotamers that make up this share of a site's local probability
         (at least two). The paper's full graphs have 1, and its reduced ones 0.9.
     freeze_disulfides
-        Find disulfides first, and hold their cysteines there.
+        Whether to form disulfides. The scwrl energy finds them first, and holds their cysteines there.
     best
         Return this many packings, the lowest in energy, in order.
     samples, seed
