@@ -125,7 +125,7 @@ def test_the_twin_agrees_with_the_engine_on_loops(rng):
 
 
 def test_pytorch_runs_the_network_as_numpy_does(examples):
-    sites, weights = sites_of(read_protein(examples / "1ubi.pdb")), load_model()
+    sites, weights = sites_of(read_protein(examples / "1ubi.pdb")), load_model()[0]
     tensors = {name: torch.tensor(values) for name, values in weights.items()}
     cuts = [Cut(6, 99), Cut(6, 99), Cut(6, 99)]
     *_, packed = Network(Scene(Backend(60), sites), weights).stages(cuts)

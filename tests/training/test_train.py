@@ -43,8 +43,9 @@ def test_an_interrupted_run_resumes_to_the_same_model(cli, corpus, run, monkeypa
     assert "--resume" in cli("train corpus -o parts --steps 4 --seed 3", status=1).stderr
     assert "differ: seed" in cli("train corpus -o parts --steps 4 --resume", status=1).stderr
     cli("train corpus -o parts --steps 4 --seed 3 --resume")
-    whole, parts = load_model(tmp_path / "whole"), load_model(tmp_path / "parts")
-    assert all((whole[name] == parts[name]).all() for name in whole)
+    whole, parts = (load_model(tmp_path / name, with_snapshots=True) for name in ("whole", "parts"))
+    assert len(whole) == 2
+    assert all((a[name] == b[name]).all() for a, b in zip(whole, parts, strict=True) for name in a)
 
 
 def test_a_short_run_learns_its_own_corpus(cli, corpus, run, tmp_path):

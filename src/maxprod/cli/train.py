@@ -18,7 +18,7 @@ from maxprod.errors import InputError
     help="A model for pack --model, a rotamer library for pack --library, or the ideal geometry.",
 )
 @click.option(
-    "--steps", type=click.IntRange(1), default=12000, show_default=True, help="Of about 850 residues each."
+    "--steps", type=click.IntRange(1), default=11000, show_default=True, help="Of about 850 residues each."
 )
 @click.option("--seed", type=click.IntRange(0, 2**32), default=0, show_default=True)
 @click.option("--resume", is_flag=True, help="Go on from OUTPUT.checkpoint.")

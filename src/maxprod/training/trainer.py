@@ -7,9 +7,9 @@ import numpy as np
 import torch
 
 from maxprod.protein.geometry import measure_chis
+from maxprod.protein.learned.backend import Tensor
 from maxprod.protein.learned.network import Network
 from maxprod.protein.learned.stages import Cut, Scene
-from maxprod.protein.sites import Floats
 from maxprod.training.corpus import Entry
 from maxprod.training.differentiable import TorchBackend
 from maxprod.training.examples import BATCH_RESIDUES, Example, side_by_side, varied
@@ -65,15 +65,15 @@ class Trainer:
             optimiser.zero_grad()
         return float(refined[-1].detach()) / max(int(example.sites.movable.sum()), 1)
 
-    def _losses(self, example: Example, cuts: Sequence[Cut]) -> list[Any]:
+    def _losses(self, example: Example, cuts: Sequence[Cut]) -> list[Tensor]:
         weights = self._parameters.weights()
         scene = Scene(TorchBackend(SWEEPS), example.sites)
         network = Network(scene, weights)
         first = rotamer_loss(network.rotamer_scores, scene, weights["rotamer_chis"].numpy(), example)
         return [first, *(stage_loss(stage, example) for stage in network.stages(cuts))]
 
-    def weights(self) -> dict[str, Floats]:
-        return {name: values.detach().numpy() for name, values in self._parameters.weights().items()}
+    def weights(self) -> dict[str, Tensor]:
+        return {name: values.detach().clone() for name, values in self._parameters.weights().items()}
 
     def state(self) -> dict[str, Any]:
         optimisers = [optimiser.state_dict() for optimiser in self._optimisers]

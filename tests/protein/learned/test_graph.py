@@ -4,8 +4,9 @@ import numpy as np
 import pytest
 from proteins import sites_of
 
+from maxprod.inference import sum_product
 from maxprod.protein.geometry import bond_angles, lengths, measure_chis
-from maxprod.protein.learned import graph
+from maxprod.protein.learned import prediction
 from maxprod.protein.packing import Settings, pack_sites
 from maxprod.protein.prior import chi_offsets
 from maxprod.protein.residues import CHI_COUNTS, KIND
@@ -95,8 +96,15 @@ def test_tiles_give_nearly_the_whole_structures_packing(sites, monkeypatch):
         ),
     )
     whole = pack(pair)
-    monkeypatch.setattr(graph, "largest_tile", lambda _: 200)
+    monkeypatch.setattr(prediction, "largest_tile", lambda _: 200)
     tiled = pack(pair)
     differences = np.nan_to_num(abs(chi_offsets(pair.kinds, whole.chi, tiled.chi))).max(1)
     assert differences.max() > 0
     assert (differences < np.radians(10)).mean() > 0.95
+
+
+def test_the_ensembles_graph_has_nearly_its_probabilities(sites):
+    packing = pack_sites(sites, Settings(effort="high"))
+    probabilities = packing.rotamers.probability
+    assert np.add.reduceat(probabilities, packing.rotamers.starts[:-1]) == pytest.approx(1, abs=1e-4)
+    assert np.quantile(abs(sum_product(packing.graph).marginals - probabilities), 0.98) < 0.03

@@ -5,6 +5,7 @@ import numpy as np
 from maxprod.inference import FactorGraph, max_product
 from maxprod.inference.ragged import Ints, spans
 from maxprod.protein.candidates import Candidates
+from maxprod.protein.contacts import owners_of
 from maxprod.protein.learned.distribution import Spreads
 from maxprod.protein.prior import chi_offsets
 from maxprod.protein.residues import MAX_CHIS
@@ -38,19 +39,18 @@ def choose(candidates: Candidates, beliefs: Floats, spreads: Spreads, graph: Fac
     return max_product(choice, max_sweeps=6, tolerance=1e-3).assignment
 
 
-def blend(candidates: Candidates, beliefs: Floats, rows: Indices) -> Floats:
-    """The joints of candidates `rows`, one for each variable, each averaged with those that lie close to it.
+def blend(kinds: Indices, starts: Indices, joints: Floats, beliefs: Floats, rows: Indices) -> Floats:
+    """The `rows` of `joints`, one from each run, each averaged with those of its run that lie close to it.
 
     No rival counts for more than the choice itself, so that different choices stay different.
     """
-    own = rows.take(candidates.variables)
-    offsets = chi_offsets(candidates.kinds, candidates.joints.take(own, axis=0), candidates.joints)
-    shares = np.minimum(beliefs / np.maximum(beliefs.take(own), 1e-30), 1)
+    own = rows.take(owners_of(starts))
+    offsets = chi_offsets(kinds, joints.take(own, axis=0), joints)
+    shares = np.minimum(beliefs / beliefs.take(own), 1)
     weights = shares[:, None] * np.exp(np.square(offsets).cumsum(1) * (-0.5 / CLOSE**2))
-    weights[rows] = 1
-    joints, firsts = candidates.joints.take(rows, axis=0), candidates.starts[:-1]
-    joints[:, :MAX_CHIS] += np.add.reduceat(weights * offsets, firsts) / np.add.reduceat(weights, firsts)
-    return joints
+    blended, firsts = joints.take(rows, axis=0), starts[:-1]
+    blended[:, :MAX_CHIS] += np.add.reduceat(weights * offsets, firsts) / np.add.reduceat(weights, firsts)
+    return blended
 
 
 def confidences(candidates: Candidates, beliefs: Floats, spreads: Spreads, joints: Floats) -> Floats:

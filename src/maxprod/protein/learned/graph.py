@@ -1,6 +1,5 @@
 """The learned energy's factor graph, its own choice of rotamers, and the finished side chains."""
 
-from collections import deque
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -10,7 +9,6 @@ from maxprod.inference import FactorGraph, Solution
 from maxprod.inference.ragged import Floats as Doubles
 from maxprod.inference.ragged import Ints
 from maxprod.protein.candidates import Atoms, Candidates
-from maxprod.protein.contacts import starts_of
 from maxprod.protein.geometry import JOINTS, build_side_chains, measure_chis
 from maxprod.protein.learned.atom_types import OBSTACLE_WALLS
 from maxprod.protein.learned.backend import Backend
@@ -19,9 +17,9 @@ from maxprod.protein.learned.context import Weights
 from maxprod.protein.learned.decoding import blend, choose, confidences
 from maxprod.protein.learned.distribution import Spreads
 from maxprod.protein.learned.model import load_model
-from maxprod.protein.learned.network import Network
+from maxprod.protein.learned.prediction import predict
 from maxprod.protein.learned.relief import relieve
-from maxprod.protein.learned.stages import Cut, Scene, Stage, Weighing
+from maxprod.protein.learned.stages import Cut, Scene
 from maxprod.protein.prior import chi_offsets, leading_agreement
 from maxprod.protein.residues import KIND, MAX_CHIS
 from maxprod.protein.rotamer_graph import RotamerGraph
@@ -30,64 +28,31 @@ from maxprod.protein.sites import Floats, Indices, SideChains, Sites
 
 CUTS = {
     "default": [Cut(14, 5.0), Cut(4, 3.5), Cut(3, 2.5)],
-    "high": [Cut(24, 7.5), Cut(10, 6.0), Cut(8, 5.0), Cut(6, 5.0), Cut(6, 5.0)],
+    "high": [Cut(24, 7.0), Cut(8, 6.0), Cut(5, 4.5), Cut(4, 4.0), Cut(3, 3.0)],
 }
 
 
 def rotamer_graph(sites: Sites, settings: Settings, prior_chi: Floats | None = None) -> "LearnedGraph":
     """Every movable site that has a chi angle is a variable."""
-    scene, weights, cuts = (
-        Scene(Backend(), sites, prior_chi),
-        load_model(settings.model),
-        CUTS[settings.effort],
-    )
+    scene = Scene(Backend(), sites, prior_chi)
+    members = load_model(settings.model, with_snapshots=settings.effort == "high")
     if len(sites.obstacles):
-        weights = {
-            **weights,
-            **{name: weights[name] + OBSTACLE_WALLS for name in ("coarse_energies", "fine_energies")},
-        }
-    run = _run_whole if len(sites.kinds) <= largest_tile(len(sites.kinds)) else _run_by_tiles
-    candidates, head, weighing = run(scene, weights, cuts)
+        members = [_with_obstacle_walls(weights) for weights in members]
+    candidates, head, beliefs, weighing = predict(scene, members, CUTS[settings.effort])
     graph = FactorGraph.from_pairwise(
         candidates.state_counts, weighing.unary, weighing.edges, weighing.tables
     )
     if prior_chi is not None:
         candidates = _meet_halfway(sites, candidates, prior_chi)
-    return LearnedGraph(
-        sites, candidates, graph, weighing.beliefs, Spreads.of(head), scene.fixed, settings.freeze_disulfides
-    )
+    spreads = Spreads.of(head)
+    return LearnedGraph(sites, candidates, graph, beliefs, spreads, scene.fixed, settings.freeze_disulfides)
 
 
-def _last_stage(scene: Scene, weights: Weights, cuts: list[Cut]) -> Stage:
-    return deque(Network(scene, weights).stages(cuts), maxlen=1)[0]
-
-
-def _run_whole(scene: Scene, weights: Weights, cuts: list[Cut]) -> tuple[Candidates, Floats, Weighing]:
-    proposals, weighing = _last_stage(scene, weights, cuts)
-    return proposals.candidates, proposals.head, weighing
-
-
-def _run_by_tiles(scene: Scene, weights: Weights, cuts: list[Cut]) -> tuple[Candidates, Floats, Weighing]:
-    """Each site's last candidates come from its own tile, and are then weighed in one graph."""
-    from maxprod.protein.learned.tiles import tiles
-
-    parts = []
-    for tile in tiles(scene.sites, largest_tile(len(scene.sites.kinds))):
-        prior_chi = None if scene.prior_chi is None else scene.prior_chi[tile.members]
-        last = _last_stage(Scene(scene.ops, tile.sites, prior_chi), weights, cuts).proposals
-        columns = tile.members[last.candidates.sites], last.candidates.joints, last.scores, last.head
-        parts.append([column[tile.core[last.candidates.sites]] for column in columns])
-        del last
-    homes, joints, scores, head = map(np.concatenate, zip(*parts, strict=True))
-    order = np.argsort(homes, kind="stable")
-    starts = starts_of(np.bincount(homes, minlength=len(scene.sites.kinds))[scene.variable_sites])
-    candidates = Candidates.build(scene.sites, scene.variable_sites, starts, joints[order])
-    return candidates, head[order], scene.weigh(candidates, scores[order], weights["fine_energies"])
-
-
-def largest_tile(site_count: int) -> int:
-    """The network needs about 22 KiB a site: this keeps a run within 100 MiB plus 12 KiB a residue."""
-    return 2000 + site_count // 4
+def _with_obstacle_walls(weights: Weights) -> Weights:
+    return {
+        **weights,
+        **{name: weights[name] + OBSTACLE_WALLS for name in ("coarse_energies", "fine_energies")},
+    }
 
 
 def _meet_halfway(sites: Sites, candidates: Candidates, prior_chi: Floats) -> Candidates:
@@ -132,9 +97,11 @@ class LearnedGraph(RotamerGraph):
         return np.sort(atoms.sites[self._bridges(atoms)], axis=1)
 
     def _choose(self, assignment: Ints) -> tuple[Indices, Candidates]:
-        rows = (self.candidates.starts[:-1] + assignment).astype(np.int32)
-        joints, starts = blend(self.candidates, self.beliefs, rows), np.arange(len(rows) + 1, dtype=np.int32)
-        return rows, Candidates.build(self.sites, self.candidates.variable_sites, starts, joints)
+        offered = self.candidates
+        rows = (offered.starts[:-1] + assignment).astype(np.int32)
+        joints = blend(offered.kinds, offered.starts, offered.joints, self.beliefs, rows)
+        starts = np.arange(len(rows) + 1, dtype=np.int32)
+        return rows, Candidates.build(self.sites, offered.variable_sites, starts, joints)
 
     def _bridges(self, atoms: Atoms) -> Indices:
         return bridged_sulfurs(atoms) if self.forms_disulfides else np.empty((0, 2), np.int32)

@@ -1,6 +1,9 @@
-"""Model files: named float32 arrays in the safetensors format, which holds no code."""
+"""Model files: named float16 arrays in the safetensors format, which holds no code.
 
-from collections.abc import Mapping
+A model has up to three members: "0/NAME" are its final weights, and the others snapshots from its training.
+"""
+
+from collections.abc import Mapping, Sequence
 from functools import lru_cache
 from pathlib import Path
 
@@ -15,45 +18,56 @@ from maxprod.protein.residues import CHI_COUNTS
 from maxprod.protein.sites import Floats
 
 FORMAT_VERSION = 1
+MOST_MEMBERS = 3
 SHIPPED_MODEL = Path(__file__).parent.parent / "data" / "model.safetensors"
 _VERSION_KEY = "maxprod_model_version"
 _LARGEST_WEIGHT = 1e4
 
 
-def write_model(path: Path, weights: Mapping[str, Floats], provenance: Mapping[str, str]) -> None:
-    arrays = {name: np.ascontiguousarray(values, np.float32) for name, values in weights.items()}
+def write_model(path: Path, members: Sequence[Mapping[str, Floats]], provenance: Mapping[str, str]) -> None:
+    arrays = {
+        f"{member}/{name}": np.ascontiguousarray(values, np.float16)
+        for member, weights in enumerate(members)
+        for name, values in weights.items()
+    }
     write_atomically(path, save(arrays, {**provenance, _VERSION_KEY: str(FORMAT_VERSION)}))
 
 
-def load_model(path: Path | None = None) -> Mapping[str, Floats]:
-    """The weights in `path`, or the shipped ones. They are read once for each state of the file."""
+def load_model(path: Path | None = None, *, with_snapshots: bool = False) -> Sequence[Mapping[str, Floats]]:
+    """The members of the model in `path`, or of the shipped one. A file is read again only if it changes."""
     path = Path(path or SHIPPED_MODEL)
     status = path.stat()
-    return _read(path, status.st_ino, status.st_mtime_ns)
+    return _read(path, MOST_MEMBERS if with_snapshots else 1, status.st_ino, status.st_mtime_ns)
 
 
 @lru_cache(maxsize=4)
-def _read(path: Path, *_file_state: int) -> Mapping[str, Floats]:
+def _read(path: Path, most_members: int, *_file_state: int) -> Sequence[Mapping[str, Floats]]:
+    members: dict[str, dict[str, Floats]] = {str(member): {} for member in range(most_members)}
     try:
         with safe_open(path, "numpy") as file:
             version = (file.metadata() or {}).get(_VERSION_KEY)
-            weights = {name: file.get_tensor(name) for name in file.keys()}  # noqa: SIM118
+            for key in file.keys():  # noqa: SIM118
+                member, _, name = key.partition("/")
+                if member in members:
+                    members[member][name] = _widened(file.get_tensor(key))
     except (SafetensorError, OSError, TypeError) as error:
         raise InputError(f"{path}: not a model from maxprod train ({error})") from error
     if version is None:
         raise InputError(f"{path}: not a model from maxprod train")
     if version != str(FORMAT_VERSION):
         raise InputError(f"{path}: the model has format version {version}, which needs a newer maxprod")
-    if fault := _fault(weights):
-        raise InputError(f"{path}: the model is damaged: {fault}")
-    return weights | {"field_table": _on_cache_lines(weights["field_table"])}
+    present = [weights for member, weights in members.items() if weights or member == "0"]
+    for weights in present:
+        if fault := _fault(weights):
+            raise InputError(f"{path}: the model is damaged: {fault}")
+    return present
 
 
-def _on_cache_lines(table: Floats) -> Floats:
-    """A copy that starts on a 64-byte boundary, so that no vector read from it straddles two lines."""
-    room = np.empty(table.size + 16, np.float32)
-    aligned = room[-room.__array_interface__["data"][0] % 64 // 4 :][: table.size].reshape(table.shape)
-    aligned[:] = table
+def _widened(stored: np.ndarray) -> Floats:
+    """As float32 on a 64-byte boundary, so that no vector read from a table straddles two cache lines."""
+    room = np.empty(stored.size + 16, np.float32)
+    aligned = room[-room.__array_interface__["data"][0] % 64 // 4 :][: stored.size].reshape(stored.shape)
+    aligned[...] = stored
     return aligned
 
 
@@ -61,8 +75,8 @@ def _fault(weights: Mapping[str, Floats]) -> str | None:
     """The kernels check no bounds, so every array must be just as they expect."""
     rotamer_count = weights.get("rotamer.bias", np.zeros(0)).size
     for name, shape in weight_shapes(rotamer_count).items():
-        if name not in weights or weights[name].shape != shape or weights[name].dtype != np.float32:
-            return f"{name} should be float32 of shape {shape}"
+        if name not in weights or weights[name].shape != shape:
+            return f"{name} should have the shape {shape}"
         if (
             not -_LARGEST_WEIGHT
             < weights[name].min(initial=0)
