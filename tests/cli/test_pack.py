@@ -67,6 +67,12 @@ def test_scwrl_command_line_repacks_upper_case_and_keeps_lower_case(cli, word):
     assert residues("out.pdb")[44].name == "TRP"
 
 
+@pytest.mark.parametrize(("name", "format"), [("out.scwrl", "pdb"), ("out", "pdb"), ("out.cif", "mmcif")])
+def test_scwrl_command_line_writes_pdb_under_a_name_that_gives_no_format(cli, name, format):
+    cli(f"-i in.pdb -o {name}")
+    assert Path(name).read_text() == maxprod.pack("in.pdb").text(format)
+
+
 def test_side_chains_avoid_a_frame_that_stays_out_of_the_output(cli):
     cli("-i in.pdb -o free.pdb")
     x, y, z = tip = residues("free.pdb")[47]["NZ"][0].pos.tolist()

@@ -51,7 +51,8 @@ def command(
     if plan.is_batch or any(batch.values()):
         _pack_batch(plan.batch(), threads=threads, **batch)
     else:
-        for message in pack_one(plan.single(), threads).messages:
+        job = plan.single("pdb" if more_inputs else None)  # SCWRL4 and FASPR write PDB under any name
+        for message in pack_one(job, threads).messages:
             click.echo(f"Warning: {message}", err=True)
 
 

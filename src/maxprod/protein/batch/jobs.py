@@ -18,8 +18,8 @@ FILE_OPTIONS = ("frame", "library", "model")
 class Job:
     """Pack `source` into `output` with `options`, the keywords of `maxprod.pack`.
 
-    `report`, `page` and `graph` are further files to write. `design` names the sequence in `options`,
-    and `sequence_file` is where it came from.
+    `report`, `page` and `graph` are further files to write, and `format` overrides the output's extension.
+    `design` names the sequence in `options`, and `sequence_file` is where it came from.
     """
 
     source: Path
@@ -28,6 +28,7 @@ class Job:
     report: Path | None = None
     page: Path | None = None
     graph: Path | None = None
+    format: str | None = None
     design: str = ""
     sequence_file: Path | None = None
 
@@ -83,9 +84,9 @@ def pack_one(job: Job, threads: int | None) -> Outcome:
 
 def _run(job: Job, threads: int) -> Outcome:
     start = time.perf_counter()
-    format_of(job.output)  # refuse an unknown extension before the work
+    format = job.format or format_of(job.output)
     packed = pack(job.source, threads=threads, **job.options)
-    notes = packed.write(job.output)
+    notes = packed.write(job.output, format)
     if job.report:
         packed.write_report(job.report)
     if job.graph:

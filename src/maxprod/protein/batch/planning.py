@@ -10,7 +10,7 @@ from typing import Any
 from maxprod.errors import InputError
 from maxprod.protein.batch.jobs import Job
 from maxprod.protein.sequences import Design, read_sequences
-from maxprod.protein.structure.formats import SUFFIXES, structure_files
+from maxprod.protein.structure.formats import SUFFIXES, format_of, structure_files
 
 _FILE_SUFFIXES = (*SUFFIXES, ".gz", ".json", ".html", ".uai")
 
@@ -51,12 +51,19 @@ class Plan:
     def is_batch(self) -> bool:
         return len(self.inputs) > 1 or self.inputs[0].is_dir() or len(self.designs) > 1
 
-    def single(self) -> Job:
-        """The job of a plan that is no batch. An output that is a folder gets a file of the input's name."""
+    def single(self, fallback_format: str | None) -> Job:
+        """The job of a plan that is no batch. An output that is a folder gets a file of the input's name.
+
+        `fallback_format` is for an output whose extension names none.
+        """
         source, files = self.inputs[0], self.targets
         if files.output.is_dir():
             files = replace(files, output=files.output / source.name)
-        return self._job(source, files, self.designs[0])
+        job = self._job(source, files, self.designs[0])
+        try:
+            return replace(job, format=format_of(job.output))
+        except InputError:
+            return replace(job, format=fallback_format)
 
     def batch(self) -> list[Job]:
         """A job for each structure and sequence. Outputs keep their input's name, numbered by sequence."""
