@@ -11,6 +11,12 @@ __version__ = "0.1.0"
 _HOMES = {
     "FactorGraph": "maxprod.inference.graph",
     "solve": "maxprod.inference.solvers",
+    "m_best": "maxprod.inference",
+    "marginals": "maxprod.inference",
+    "max_product": "maxprod.inference",
+    "read_model": "maxprod.inference",
+    "sum_product": "maxprod.inference",
+    "tied_optima": "maxprod.inference",
     "InputError": "maxprod.errors",
     "Packed": "maxprod.protein.packed",
     "pack": "maxprod.protein.api",

@@ -4,8 +4,9 @@ Each problem goes through these steps, and each step hands smaller problems back
 
 1. Remove dead ends. Split into components, and solve the narrow ones by junction tree.
 2. Raise the dual bound, and remove the states whose reduced cost exceeds the gap.
-3. Solve only the core, where the relaxation is not tight, and check that the rest agrees with it.
-4. Branch.
+3. Eliminate the variables that have small cliques.
+4. Solve only the core, where the relaxation is not tight, and check that the rest agrees with it.
+5. Search large neighbourhoods for a better configuration. Then build a large junction tree, or branch.
 """
 
 from __future__ import annotations
@@ -15,7 +16,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 from numpy.typing import ArrayLike
 
-from maxprod.inference.budget import STEP_WORK, Budget, OutOfTimeError
+from maxprod.inference.budget import MEMORY_LIMIT, STEP_WORK, Budget, OutOfTimeError
 from maxprod.inference.dead_ends import eliminate_dead_ends
 from maxprod.inference.dual import Dual
 from maxprod.inference.graph import FactorGraph
@@ -75,6 +76,7 @@ def exact(
     *,
     start: ArrayLike | None = None,
     ceiling: float = np.inf,
+    memory_limit: float = MEMORY_LIMIT,
     budget: Budget | None = None,
     tuning: Tuning | None = None,
 ) -> Solution:
@@ -84,7 +86,9 @@ def exact(
     """
     first = argmin_rows(graph.unary, graph.state_starts) if start is None else np.asarray(start)
     known = Outcome(first.astype(np.intp).ravel(), graph.energy(first), -np.inf)
-    search = Search(budget or Budget(), tuning or Tuning())
+    tuning = tuning or Tuning()
+    cells = min(tuning.cells_before_branching, memory_limit / 4)  # a cell leaves at most half a message entry
+    search = Search(budget or Budget(), replace(tuning, cells_before_branching=cells))
     outcome = known.merged(search.solve(graph, known.assignment, ceiling))
     energy = graph.energy(outcome.assignment)
     optimal = bool(outcome.bound >= energy - 10 * rounding(energy))

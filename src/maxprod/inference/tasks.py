@@ -67,7 +67,7 @@ class Job:
 
     def options(self) -> dict[str, Any]:
         """What the chosen algorithm takes."""
-        if self.algorithm == "junction-tree" or (self.task != "map" and self.algorithm in (None, "exact")):
+        if self.algorithm in (None, "exact", "junction-tree"):
             return {"budget": self.budget, "memory_limit": self.memory_limit * 2**30}
         return {"budget": self.budget, **({"seed": self.seed} if self.algorithm == "mean-field" else {})}
 

@@ -95,7 +95,7 @@ class Numbers:
         first = self.position
         self.position += count
         if self.position > len(self.values):
-            raise self.error(self.position, f"the file ends before the end of {what} ({count:,} numbers)")
+            raise self.error(self.position, f"the file ends before the end of {what}")
         return first
 
     def count(self, what: str) -> int:
