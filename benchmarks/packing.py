@@ -21,7 +21,7 @@ from scipy.spatial import KDTree
 
 from maxprod import Packer
 from maxprod.protein.comparison import Errors, compare
-from maxprod.protein.evaluation import accuracy_of, pair_files, summarise
+from maxprod.protein.evaluation import accuracy_of, evaluate, pair_files, summarise
 from maxprod.protein.residues import CHI_COUNTS
 from maxprod.protein.structure import read_protein
 
@@ -87,12 +87,11 @@ class Bench:
         return figures | {"clashes": scores.clashes}
 
     def per_target(self, method, data):
-        scores = summarise(self.compared(method, data))
-        return {
-            "rmsd": scores.per_target.rmsd,
-            "recovery": scores.per_target.recovery,
-            "clashes": scores.clashes,
-        }
+        return target_means(summarise(self.compared(method, data)))
+
+
+def target_means(scores):
+    return {"rmsd": scores.per_target.rmsd, "recovery": scores.per_target.recovery, "clashes": scores.clashes}
 
 
 def valid(bench):
@@ -123,7 +122,15 @@ def casp15(bench):
 def alphafold(bench):
     """Means over the CASP15 targets, packed on AlphaFold's backbones."""
     data = Data(bench.casp / "casp15", bench.casp / "casp15_alphafold")
-    return {method: bench.per_target(method, data) for method in bench.methods}
+    rows = {method: bench.per_target(method, data) for method in bench.methods}
+    rows["AlphaFold's own"] = target_means(evaluate(data.natives, data.backbones))
+    for method in bench.ours:
+        outputs = bench.work / f"trusting-{method}"
+        processes.run(
+            [[*command, "--trust-input"] for command in bench.commands(method, data.backbones, outputs)]
+        )
+        rows[f"{method} --trust-input"] = target_means(evaluate(data.natives, outputs))
+    return rows
 
 
 def noise(bench):
@@ -229,9 +236,8 @@ def print_table(title, rows):
 )
 @click.option("--json", "json_path", type=Path, help="Add the figures to this file, for packing_plot.py.")
 def main(parts, corpus, shared, methods, json_path):
-    os.environ["OPENBLAS_NUM_THREADS"] = (
-        "1"  # the import that start-up is compared with gets no thread pool either
-    )
+    # The import that start-up is compared with gets no thread pool either.
+    os.environ["OPENBLAS_NUM_THREADS"] = "1"
     results = json.loads(json_path.read_text()) if json_path and json_path.exists() else {}
     with tempfile.TemporaryDirectory() as work:
         bench = Bench(corpus, shared, methods, Path(work))
