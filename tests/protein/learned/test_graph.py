@@ -96,7 +96,7 @@ def test_tiles_give_nearly_the_whole_structures_packing(sites, monkeypatch):
         ),
     )
     whole = pack(pair)
-    monkeypatch.setattr(prediction, "largest_tile", lambda _: 200)
+    monkeypatch.setattr(prediction, "largest_tile", lambda *_: 200)
     tiled = pack(pair)
     differences = np.nan_to_num(abs(chi_offsets(pair.kinds, whole.chi, tiled.chi))).max(1)
     assert differences.max() > 0

@@ -37,22 +37,23 @@ class _Votes(NamedTuple):
     beliefs: Floats
 
 
-def largest_tile(site_count: int) -> int:
-    """The network needs about 22 KiB a site: this keeps a run within 100 MiB plus 12 KiB a residue."""
-    return 2000 + site_count // 4
+def largest_tile(site_count: int, first_cut: Cut) -> int:
+    """Each candidate allowed costs a site about 1.6 KiB. This keeps to 100 MiB plus 12 KiB a residue."""
+    return int(28_000 + 3.5 * site_count) // first_cut.most
 
 
 def predict(scene: Scene, members: Sequence[Weights], cuts: Sequence[Cut]) -> Prediction:
     """`members` are a model's final weights, then any snapshots that it is to be averaged with."""
     site_count = len(scene.sites.kinds)
-    if len(members) == 1 and site_count <= largest_tile(site_count):
+    most_sites = largest_tile(site_count, cuts[0])
+    if len(members) == 1 and site_count <= most_sites:
         proposals, weighing = _last_stage(scene, members[0], cuts)
         return Prediction(proposals.candidates, proposals.head, weighing.beliefs, weighing)
     from maxprod.protein.learned.tiles import tiles
 
     shares = np.array([1] + [SNAPSHOT_SHARE] * (len(members) - 1), np.float32)
     parts = []
-    for tile in tiles(scene.sites, largest_tile(site_count)):
+    for tile in tiles(scene.sites, most_sites):
         part = Scene(
             scene.ops, tile.sites, None if scene.prior_chi is None else scene.prior_chi[tile.members]
         )
