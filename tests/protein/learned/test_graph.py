@@ -3,6 +3,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 from proteins import sites_of
+from threadpoolctl import threadpool_info, threadpool_limits
 
 from maxprod.inference import sum_product
 from maxprod.protein.geometry import bond_angles, lengths, measure_chis
@@ -108,3 +109,13 @@ def test_the_ensembles_graph_has_nearly_its_probabilities(sites):
     probabilities = packing.rotamers.probability
     assert np.add.reduceat(probabilities, packing.rotamers.starts[:-1]) == pytest.approx(1, abs=1e-4)
     assert np.quantile(abs(sum_product(packing.graph).marginals - probabilities), 0.98) < 0.03
+
+
+def test_the_callers_blas_threads_change_nothing_and_are_left_as_they_were(sites):
+    results = []
+    for threads in (1, 2):
+        with threadpool_limits(threads):
+            before = threadpool_info()
+            results.append(pack(sites).xyz)
+            assert threadpool_info() == before
+    np.testing.assert_array_equal(*results)

@@ -19,6 +19,10 @@ Tensor = Any
 
 NORM_FLOOR = 1e-4
 
+# glibc hands freed memory back to the system, to fault in again for the next structure, until it has seen
+# a large block freed. This one is never touched, so it costs nothing.
+np.empty(24 * 2**20, np.uint8)
+
 
 class Backend:
     block_atoms = BLOCK_ATOMS

@@ -12,6 +12,7 @@ from maxprod.protein.candidates import Atoms, Candidates
 from maxprod.protein.geometry import JOINTS, build_side_chains, measure_chis
 from maxprod.protein.learned.atom_types import OBSTACLE_WALLS
 from maxprod.protein.learned.backend import Backend
+from maxprod.protein.learned.blas import one_blas_thread
 from maxprod.protein.learned.bridges import bridged_sulfurs
 from maxprod.protein.learned.context import Weights
 from maxprod.protein.learned.decoding import blend, choose, confidences
@@ -38,7 +39,8 @@ def rotamer_graph(sites: Sites, settings: Settings, prior_chi: Floats | None = N
     members = load_model(settings.model, with_snapshots=settings.effort == "high")
     if len(sites.obstacles):
         members = [_with_obstacle_walls(weights) for weights in members]
-    candidates, head, beliefs, weighing = predict(scene, members, CUTS[settings.effort])
+    with one_blas_thread():
+        candidates, head, beliefs, weighing = predict(scene, members, CUTS[settings.effort])
     graph = FactorGraph.from_pairwise(
         candidates.state_counts, weighing.unary, weighing.edges, weighing.tables
     )
