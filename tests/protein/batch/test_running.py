@@ -1,3 +1,4 @@
+import filecmp
 import json
 import os
 import pty
@@ -26,7 +27,7 @@ def test_a_folder_gives_what_each_file_gives(examples, tmp_path, summary, thread
     for outcome, row in zip(outcomes, summary(), strict=True):
         alone = maxprod.pack(outcome.job.source)
         alone.write(tmp_path / row["output"])
-        assert outcome.job.output.read_bytes() == (tmp_path / row["output"]).read_bytes()
+        assert filecmp.cmp(outcome.job.output, tmp_path / row["output"], shallow=False)
         assert (row["status"], int(row["packed"])) == ("packed", alone.counts["packed"])
 
 
