@@ -28,7 +28,7 @@ from maxprod.protein.settings import Settings
 from maxprod.protein.sites import Floats, Indices, SideChains, Sites
 
 CUTS = {
-    "default": [Cut(14, 5.0), Cut(4, 3.5), Cut(3, 2.5)],
+    "default": [Cut(14, 5.5), Cut(5, 4.0)],
     "high": [Cut(24, 7.0), Cut(8, 6.0), Cut(5, 4.5), Cut(4, 4.0), Cut(3, 3.0)],
 }
 
