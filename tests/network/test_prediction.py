@@ -5,7 +5,7 @@ import pytest
 from network.references import Reference
 from network.studies import Planted, assemble, random_study
 
-from maxprod.network import Predictor, Settings, cross_validate, explain
+from maxprod.network import Predictor, Settings, cross_validate, explain, prediction
 
 
 def fan(signs):
@@ -61,6 +61,15 @@ def test_information_equals_the_entropy_over_all_optima(seed):
         shares = np.array(list(Counter(map(tuple, np.sign(votes).T)).values()) if votes else [1])
         shares = shares / shares.sum()
         assert bits.get(f"G{gene}", 0) == pytest.approx(-shares @ np.log2(shares), abs=0.15)
+
+
+def test_too_many_paths_shorten_the_predictions_rather_than_stop_them(monkeypatch):
+    model = explain(fan([1, 1, -1]))
+    assert Predictor(model).length == 3
+    monkeypatch.setattr(prediction, "_MOST_PATHS", 5)  # the fan has three paths of one edge, and three of two
+    predictor = Predictor(model)
+    assert predictor.length == 1
+    assert [found.deleted for found in predictor.rank()] == ["G1"]
 
 
 def test_hidden_effects_do_not_leak():

@@ -64,14 +64,18 @@ class Router:
     def between(self, deleted: Ints, affected: Ints) -> Paths:
         """Every path of each pair. Pairs that share a deleted gene should be adjacent."""
         length, limit = self._settings.max_length, self._settings.max_paths
-        found = self._finder.find(deleted, affected, length, limit, _STEPS_PER_PATH * max(limit, 100_000))
+        found = self._find(deleted, affected, length, limit)
         if found is None:
             raise LimitError(
                 f"too many paths of up to {length} edges to list (the limit is {limit:,}): "
                 "lower --max-length or --effect-pvalue, or raise --max-paths"
             )
-        return Paths(*found)
+        return found
 
-    def leaving(self, deleted: int) -> Paths:
-        """Every path from one gene; its pairs index `targets`."""
-        return self.between(np.full(len(self.targets), deleted, dtype=np.int32), self.targets)
+    def leaving(self, deleted: int, length: int, limit: int) -> Paths | None:
+        """Every path from one gene, or None past the limit. The pairs index `targets`."""
+        return self._find(np.full(len(self.targets), deleted, dtype=np.int32), self.targets, length, limit)
+
+    def _find(self, deleted: Ints, affected: Ints, length: int, limit: int) -> Paths | None:
+        found = self._finder.find(deleted, affected, length, limit, _STEPS_PER_PATH * max(limit, 100_000))
+        return None if found is None else Paths(*found)

@@ -1,6 +1,7 @@
 """What the remaining configurations predict for a deletion, and which deletion tells them apart best."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 from numpy.typing import NDArray
@@ -12,6 +13,7 @@ from maxprod.network.responses_kernel import joint_entropy, vote
 from maxprod.network.study import Ints
 
 _MOST_GROUPS = 32
+_MOST_PATHS = 4_000_000  # from all genes together
 
 
 @dataclass(frozen=True)
@@ -44,6 +46,7 @@ class Predictor:
     def __init__(self, model: NetworkModel) -> None:
         self._study, self._edges = model.study, model.used_paths.edges
         self._router = Router(model.study, model.settings, self._edges)
+        self._longest = model.settings.max_length
         optima = model.solution.optima
         drawn = model.samples.view(np.int8).reshape(-1, 3, SAMPLES)
         strength, reverse = drawn[:, PRESENCE] * (1 - 2 * drawn[:, SIGN]), drawn[:, DIRECTION]
@@ -54,6 +57,26 @@ class Predictor:
         for number, tied in enumerate(optima.subnetworks):
             subnetwork[tied.variables] = number
         self._subnetwork = subnetwork.reshape(-1, 3).max(axis=1)
+
+    @cached_property
+    def _routes(self) -> tuple[int, dict[int, Paths]]:
+        """The greatest affordable length, and the paths from each gene on a used edge."""
+        genes = np.unique(arc_ends(self._study.interactions)[0].reshape(-1, 2)[self._edges]).tolist()
+        for length in range(self._longest, 0, -1):
+            routes, room = {}, max(_MOST_PATHS, len(self._edges))
+            for gene in genes:
+                paths = self._router.leaving(gene, length, room)
+                if paths is None:
+                    break
+                routes[gene], room = paths, room - len(paths)
+            else:
+                break
+        return length, routes
+
+    @property
+    def length(self) -> int:
+        """Most edges on a predicting path: the model's own limit, unless that makes too many paths."""
+        return self._routes[0]
 
     def respond(self, paths: Paths) -> tuple[Ints, NDArray[np.int8]]:
         """The pairs that used edges join, and each one's response in each sample."""
@@ -67,7 +90,10 @@ class Predictor:
 
     def predict(self, gene: str) -> list[Response]:
         """The genes that may respond to deleting `gene`."""
-        pairs, responses = self.respond(self._router.leaving(self._study.find(gene)))
+        paths = self._routes[1].get(self._study.find(gene))
+        if paths is None:
+            return []
+        pairs, responses = self.respond(paths)
         shares = np.column_stack([np.mean(responses == way, axis=1) for way in (1, -1, 0)]).tolist()
         return [
             Response(self._study.genes[affected], up, down, unchanged)
@@ -80,13 +106,13 @@ class Predictor:
 
         A configuration fixes the responses, so their mutual information is the entropy of the responses.
         """
-        tail, _ = arc_ends(self._study.interactions)
-        genes = np.unique(tail.reshape(-1, 2)[self._edges])
-        experiments = [self._weigh(gene) for gene in genes[~self._study.profiled[genes]]]
+        profiled = self._study.profiled
+        experiments = [
+            self._weigh(gene, paths) for gene, paths in self._routes[1].items() if not profiled[gene]
+        ]
         return sorted((found for found in experiments if found.bits > 0), key=lambda found: -found.bits)
 
-    def _weigh(self, gene: int) -> Experiment:
-        paths = self._router.leaving(gene)
+    def _weigh(self, gene: int, paths: Paths) -> Experiment:
         pairs, responses = self.respond(paths)
         uncertain = np.flatnonzero(np.any(responses != responses[:, :1], axis=1))
         # Responses that hang on the same subnetwork go side by side, where the chain rule sees their overlap.

@@ -77,7 +77,7 @@ def write_report(
         "predictions": _prediction_rows(model, predictor, genes),
         "unmatched": findings.unmatched(),
     }
-    summary = _summary(findings, tables)
+    summary = _summary(findings, tables) | {"prediction_length": predictor.length}
     if validation is not None:
         tables["cross_validation"] = _validation_rows(findings, validation)
         summary["cross_validation"] = validation.summary()
