@@ -7,8 +7,8 @@ import numpy as np
 from maxprod import inference
 from maxprod.inference import FactorGraph, Solution
 from maxprod.protein.disulfides import Disulfides, find_disulfides
-from maxprod.protein.geometry import measure_chis
-from maxprod.protein.residues import CHI_COUNTS, HAS_CHI
+from maxprod.protein.geometry import measure_chis, wrap
+from maxprod.protein.residues import CHI_COUNTS, HAS_CHI, MAX_CHIS
 from maxprod.protein.rotamer_graph import RotamerGraph
 from maxprod.protein.settings import Settings
 from maxprod.protein.shell import Shell
@@ -90,7 +90,7 @@ def pack_sites(sites: Sites, settings: Settings, prior: Floats | None = None) ->
     problem = _rotamer_graph(bridges.frozen_in(shell.sites), settings, prior_chi)
     solutions = _solve(problem, settings)
     candidates, probability = problem.candidates, problem.marginals.astype(np.float32)
-    chi = np.where(HAS_CHI[candidates.kinds], candidates.joints[:, : HAS_CHI.shape[1]], np.float32(np.nan))
+    chi = np.where(HAS_CHI[candidates.kinds], wrap(candidates.joints[:, :MAX_CHIS]), np.float32(np.nan))
     surprise = -probability * np.log(np.maximum(probability, np.finfo(np.float32).tiny))
     return Packing(
         side_chains=tuple(_placed(problem.finish(one.assignment), bridges, shell) for one in solutions),

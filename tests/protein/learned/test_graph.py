@@ -107,6 +107,7 @@ def test_tiles_give_nearly_the_whole_structures_packing(sites, monkeypatch):
 def test_the_ensembles_graph_has_nearly_its_probabilities(sites):
     packing = pack_sites(sites, Settings(effort="high"))
     probabilities = packing.rotamers.probability
+    assert np.nanmax(abs(packing.rotamers.chi)) <= np.float32(np.pi)
     assert np.add.reduceat(probabilities, packing.rotamers.starts[:-1]) == pytest.approx(1, abs=1e-4)
     assert np.quantile(abs(sum_product(packing.graph).marginals - probabilities), 0.98) < 0.03
 

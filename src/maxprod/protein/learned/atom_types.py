@@ -90,7 +90,8 @@ def _types() -> Indices:
 TYPES = _types()
 """By relation and label."""
 IS_POLAR = np.isin(TYPE_FAMILIES, _DONORS + _ACCEPTORS)[TYPES[0]]
-"""By label."""
+IS_METAL = np.isin(TYPE_FAMILIES, "metal")[TYPES[0]]
+"""Both by label."""
 FIRST_KNOT = 1.5
 
 

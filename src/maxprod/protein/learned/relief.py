@@ -16,7 +16,7 @@ from maxprod.protein.potentials import RELATIONS
 from maxprod.protein.residues import KIND, MAX_CHIS
 from maxprod.protein.sites import Flags, Floats, Indices, Sites
 
-# In nats per square angstrom: of an overlap, of the distance across a bond angle, and of a bond.
+# In nats per square angstrom: of an overlap; of one with an obstacle, or of a bond angle; and of a bond.
 _STIFFNESSES = np.array([120, 600, 3000], np.float32)
 CLEARANCE = 0.08
 BEND_PRECISION = 600.0
@@ -108,7 +108,8 @@ class _Relief:
             return 0.0
         mine, overlaps = pairs.mine[touching], overlaps[touching]
         is_bond = pairs.bonded[touching] & (pairs.closest[touching] == _DISULFIDE_DISTANCES[0])
-        stiffness = _STIFFNESSES.take(1 * is_bond + pairs.bonded[touching])
+        is_firm = pairs.bonded[touching] | (self._atoms.sites[pairs.theirs[touching]] < 0)
+        stiffness = _STIFFNESSES.take(1 * is_bond + is_firm)
         counts = np.bincount(owners[mine], minlength=len(self.joints))
         moved, moved_atoms = counts.nonzero()[0], counts.take(owners).nonzero()[0]
         firsts, homes = owners[mine].searchsorted(moved), start.variable_sites[moved]
