@@ -33,7 +33,7 @@ SETTINGS = {
 }
 NEAR_LIGAND, THROUGH_LIGAND = 4.5, 2.0
 LIGHT_ELEMENTS = (6, 7, 8, 15, 16)  # metals bind closer than THROUGH_LIGAND
-STARTUP_RESIDUES, STARTUP_REPEATS = 300, 7
+STARTUP_RESIDUES, STARTUP_REPEATS = 300, 21
 
 
 @dataclass(frozen=True)
@@ -197,7 +197,7 @@ def calibration(bench):
 
 
 def startup(bench):
-    """The file nearest to 300 residues, beside importing NumPy and gemmi: medians of seven runs."""
+    """The file nearest to 300 residues, beside importing NumPy and gemmi: medians of 21 runs."""
     files = sorted(bench.inputs(bench.valid).iterdir())
     path = min(files, key=lambda path: abs(len(read_protein(path).kinds) - STARTUP_RESIDUES))
     jobs = {"import numpy, gemmi": [[sys.executable, "-c", "import numpy, gemmi"]]}

@@ -90,8 +90,7 @@ def _types() -> Indices:
 TYPES = _types()
 """By relation and label."""
 IS_POLAR = np.isin(TYPE_FAMILIES, _DONORS + _ACCEPTORS)[TYPES[0]]
-IS_METAL = np.isin(TYPE_FAMILIES, "metal")[TYPES[0]]
-"""Both by label."""
+"""By label."""
 FIRST_KNOT = 1.5
 
 

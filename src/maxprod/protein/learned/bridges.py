@@ -4,12 +4,13 @@ import numpy as np
 
 from maxprod.protein.candidates import SIDE_CHAIN_LABELS, Atoms
 from maxprod.protein.contacts import NeighbourSearch, within
-from maxprod.protein.learned.atom_types import IS_METAL
+from maxprod.protein.learned.atom_types import FAMILIES, FAMILY_OF_TYPE, TYPES
 from maxprod.protein.sites import Indices
 
 BRIDGED_WITHIN = 3.1
 _TAKEN_WITHIN = 2.6
 _SULFUR = SIDE_CHAIN_LABELS["CYS", "SG"]
+_IS_METAL = FAMILY_OF_TYPE[TYPES[0]] == FAMILIES.index("metal")
 
 
 def bridged_sulfurs(atoms: Atoms) -> Indices:
@@ -23,7 +24,7 @@ def bridged_sulfurs(atoms: Atoms) -> Indices:
     pairs = pairs[pairs[:, 0] < pairs[:, 1]]
     taken = np.zeros(len(sulfurs), bool)
     if len(pairs) and len(obstacles := np.flatnonzero(atoms.sites < 0)):
-        metals = obstacles[IS_METAL[atoms.labels[obstacles]]]
+        metals = obstacles[_IS_METAL[atoms.labels[obstacles]]]
         taken = within(BRIDGED_WITHIN, xyz, atoms.xyz[metals])
         taken[kept] |= within(_TAKEN_WITHIN, xyz[kept], atoms.xyz[obstacles])
     taken[pairs[kept[pairs].all(1)]] = True

@@ -9,9 +9,8 @@ from maxprod.inference import FactorGraph, Solution
 from maxprod.inference.ragged import Floats as Doubles
 from maxprod.inference.ragged import Ints
 from maxprod.protein.candidates import Atoms, Candidates
-from maxprod.protein.contacts import within
 from maxprod.protein.geometry import JOINTS, build_side_chains, measure_chis
-from maxprod.protein.learned.atom_types import IS_METAL, OBSTACLE_WALLS
+from maxprod.protein.learned.atom_types import OBSTACLE_WALLS
 from maxprod.protein.learned.backend import Backend
 from maxprod.protein.learned.blas import one_blas_thread
 from maxprod.protein.learned.bridges import bridged_sulfurs
@@ -19,7 +18,7 @@ from maxprod.protein.learned.context import Weights
 from maxprod.protein.learned.decoding import blend, choose, confidences
 from maxprod.protein.learned.distribution import Spreads
 from maxprod.protein.learned.model import load_model
-from maxprod.protein.learned.prediction import Prediction, predict
+from maxprod.protein.learned.prediction import predict
 from maxprod.protein.learned.relief import relieve
 from maxprod.protein.learned.stages import Cut, Scene
 from maxprod.protein.prior import chi_offsets, leading_agreement
@@ -28,7 +27,6 @@ from maxprod.protein.rotamer_graph import RotamerGraph
 from maxprod.protein.settings import Settings
 from maxprod.protein.sites import Floats, Indices, SideChains, Sites
 
-TOO_DEEP = 2.0
 CUTS = {
     "default": [Cut(14, 5.5), Cut(5, 4.0)],
     "high": [Cut(24, 7.0), Cut(8, 6.0), Cut(5, 4.5), Cut(4, 4.0), Cut(3, 3.0)],
@@ -42,10 +40,7 @@ def rotamer_graph(sites: Sites, settings: Settings, prior_chi: Floats | None = N
     if len(sites.obstacles):
         members = [_with_obstacle_walls(weights) for weights in members]
     with one_blas_thread():
-        prediction = predict(scene, members, CUTS[settings.effort])
-        if settings.effort != "high" and _runs_into_ligand(scene, prediction):
-            prediction = predict(scene, members, CUTS["high"])
-    candidates, head, beliefs, weighing = prediction
+        candidates, head, beliefs, weighing = predict(scene, members, CUTS[settings.effort])
     graph = FactorGraph.from_pairwise(
         candidates.state_counts, weighing.unary, weighing.edges, weighing.tables
     )
@@ -53,16 +48,6 @@ def rotamer_graph(sites: Sites, settings: Settings, prior_chi: Floats | None = N
         candidates = _meet_halfway(sites, candidates, prior_chi)
     spreads = Spreads.of(head)
     return LearnedGraph(sites, candidates, graph, beliefs, spreads, scene.fixed, settings.freeze_disulfides)
-
-
-def _runs_into_ligand(scene: Scene, prediction: Prediction) -> bool:
-    """Whether a likeliest candidate is too deep in one for relief, so that a wider search is worth its cost."""
-    if not len(scene.sites.obstacles):
-        return False
-    fixed, candidates = scene.fixed, prediction.candidates
-    ligands = fixed.xyz[(fixed.sites < 0) & ~IS_METAL[fixed.labels]]
-    likeliest = candidates.select(Cut(1, 0).apply(candidates.starts, prediction.beliefs))
-    return bool(within(TOO_DEEP, ligands, likeliest.atoms.xyz).any())
 
 
 def _with_obstacle_walls(weights: Weights) -> Weights:

@@ -48,8 +48,10 @@ def relieve(sites: Sites, fixed: Atoms, chosen: Candidates, precisions: Floats, 
     relief = _Relief(sites, fixed, chosen, precisions)
     for _ in range(MOST_PASSES):
         pairs = relief.with_bonds(relief.near_pairs(), bridges)
+        before = relief.turning_positions()
         misfits = [relief.step(pairs) for _ in range(STEPS)]
-        if misfits[-1] < _DEEP:
+        # An atom that went far may have met others that were not being watched.
+        if misfits[-1] < _DEEP and lengths(relief.turning_positions() - before).max(initial=0) < 2 * _WATCHED:
             break
     return relief.joints
 
@@ -62,6 +64,9 @@ class _Relief:
         self._stiffness[:, :MAX_CHIS] = precisions
         self._stiffness[chosen.kinds == KIND["PRO"]] *= 10  # its ring, not its joints, decides where CD goes
         self.joints, self._xyz = chosen.joints.copy(), chosen.xyz.copy()
+
+    def turning_positions(self) -> Floats:
+        return self._atoms.xyz[: self._start.atom_starts[-1]].copy()
 
     def near_pairs(self) -> _Pairs:
         atoms, starts = self._atoms, self._start.atom_starts
