@@ -229,7 +229,9 @@ def test_designs_are_all_checked_and_then_packed_like_single_sequences(backbone,
     fasta = f">native\n{designs[0]}\n>T=0.1, sample=1\n{designs[1][:50]}/XX\n{designs[1][50:]}*\n"
     found = list(maxprod.pack_designs(path, save(fasta, ".fa"), keep="A:76"))
     assert [design.name for design, _ in found] == ["native", "T=0.1, sample=1"]
-    assert [packed.text() for _, packed in found] == [maxprod.pack(path, sequence=s).text() for s in designs]
+    assert [packed.text() for _, packed in found] == [
+        maxprod.pack(path, sequence=s, keep="A:76").text() for s in designs
+    ]
     with pytest.raises(InputError, match=r"\.fa: record 3: the sequence has 3 letters"):
         maxprod.pack_designs(path, save(fasta + ">short\nMQI\n", ".fa"))
 
@@ -250,7 +252,7 @@ def test_bad_sequence_files(save, text, message):
 
 
 def test_mutations_that_do_not_fit_are_pointed_out(ubiquitin_file):
-    alone, with_shell = (maxprod.pack(ubiquitin_file, mutate="A:V26W,A:G47P", within=r) for r in (None, 8))
+    alone, with_shell = (maxprod.pack(ubiquitin_file, mutate="A:L43W,A:G47P", within=r) for r in (None, 8))
     assert "new prolines whose phi does not suit the ring: GLY A:47" in alone.warnings
     assert [any("clash with a mutant" in w for w in each.warnings) for each in (alone, with_shell)] == [
         True,

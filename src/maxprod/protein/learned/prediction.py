@@ -79,7 +79,7 @@ def _votes(stage: Stage) -> _Votes:
 def _tally(scene: Scene, votes: _Votes) -> tuple[Candidates, Floats, Floats]:
     """One candidate for each rotamer that any run kept, with its mean head and its summed belief."""
     order = np.lexsort((-votes.beliefs, votes.rotamers, votes.sites))
-    sites, rotamers, joints, head, beliefs = (column[order] for column in votes)
+    sites, rotamers, joints, head, beliefs = _Votes._make(column[order] for column in votes)
     firsts = np.flatnonzero(np.diff(sites, prepend=-1) | np.diff(rotamers, prepend=-1)).astype(np.int32)
     joints = blend(scene.sites.kinds[sites], np.append(firsts, np.int32(len(sites))), joints, beliefs, firsts)
     totals = np.add.reduceat(beliefs, firsts)
