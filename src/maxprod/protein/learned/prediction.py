@@ -85,7 +85,8 @@ def _tally(scene: Scene, votes: _Votes) -> tuple[Candidates, Floats, Floats]:
     totals = np.add.reduceat(beliefs, firsts)
     starts = starts_of(np.bincount(sites[firsts], minlength=len(scene.sites.kinds))[scene.variable_sites])
     candidates = Candidates.build(scene.sites, scene.variable_sites, starts, joints)
-    return candidates, np.add.reduceat(head * beliefs[:, None], firsts) / totals[:, None], totals
+    means = np.add.reduceat(head * beliefs[:, None], firsts) / totals[:, None]
+    return candidates, means.astype(np.float32), totals
 
 
 def _fit_graph(scene: Scene, candidates: Candidates, beliefs: Floats, weights: Weights) -> Weighing:
