@@ -40,11 +40,6 @@ def true_joints(entry: Entry) -> Floats:
     return np.concatenate([chis, wrap(true - ideal)], axis=1)
 
 
-def stripped(entry: Entry) -> Example:
-    """The bare backbone of the protein."""
-    return _example(entry, entry.standard, entry.backbone, with_obstacles=False)
-
-
 def varied(entry: Entry, rng: np.random.Generator) -> Example:
     """As users' inputs vary: with or without ligands, some side chains kept, a noisy backbone."""
     with_obstacles = rng.random() < 0.6
